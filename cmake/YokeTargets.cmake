@@ -1,0 +1,34 @@
+# How yoke's own libraries and programs are declared.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+function(yoke_enable_warnings target)
+  target_compile_options(${target} PRIVATE
+    $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers>
+    $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers>)
+  set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${YOKE_WARNINGS_AS_ERRORS})
+endfunction()
+
+# yoke_add_library(<name> SOURCES ... [PUBLIC <targets>] [PRIVATE <targets>]) makes yoke::<name>.
+function(yoke_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(yoke_${name} STATIC ${arg_SOURCES})
+  add_library(yoke::${name} ALIAS yoke_${name})
+  target_compile_features(yoke_${name} PUBLIC cxx_std_20)
+  target_include_directories(yoke_${name}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(yoke_${name} PUBLIC ${arg_PUBLIC} PRIVATE fmt::fmt ${arg_PRIVATE})
+  yoke_enable_warnings(yoke_${name})
+endfunction()
+
+# Has these .cpp files compiled by nvcc where CUDA is enabled, so that their functors run on GPUs as well as CPUs.
+function(yoke_kernel_sources)
+  if(YOKE_WITH_CUDA)
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
+  endif()
+endfunction()

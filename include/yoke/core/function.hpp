@@ -1,0 +1,16 @@
+#pragma once
+
+/// Marks a function that runs on every back end, such as a functor's call operator.
+#ifdef __CUDACC__
+#define YOKE_FUNCTION __host__ __device__ __forceinline__
+#else
+#define YOKE_FUNCTION inline __attribute__((always_inline))
+#endif
+
+/// The inline namespace of templates that make kernels. nvcc makes more of them than a host compiler does, so files
+/// built by different compilers must not share their symbols.
+#ifdef __CUDACC__
+#define YOKE_COMPILER_NAMESPACE built_with_cuda
+#else
+#define YOKE_COMPILER_NAMESPACE built_for_host
+#endif

@@ -1,0 +1,85 @@
+#pragma once
+
+// How the layers above hand kernels to a stream, without naming a back end.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <yoke/runtime/copy.hpp>
+#include <yoke/runtime/stream.hpp>
+
+namespace yoke::detail {
+
+/// Memory that a kernel touches. `sim` checks it against peer access and the order of streams.
+struct MemoryAccess {
+  const void* data = nullptr;
+  Pitch pitch;
+  Extent extent;
+  bool writes = false;
+};
+
+/// Work for a device of KernelKind::host. Its tasks run in any order, on up to `DeviceInfo::processors` threads.
+struct HostKernel {
+  std::string_view name;  ///< a literal, for messages
+  std::int64_t tasks = 1;
+  std::function<void(std::int64_t task)> run;
+  std::vector<MemoryAccess> accesses;
+};
+
+/// A `__global__` function, for a device of KernelKind::cuda.
+struct GpuKernel {
+  const void* function = nullptr;
+  std::array<unsigned, 3> block{1, 1, 1};
+  std::size_t shared_bytes = 0;  ///< dynamic shared memory; may exceed 48 KiB
+};
+
+void launch(const Stream& stream, HostKernel kernel);
+/// `arguments` point to the kernel's parameters, which are copied before this returns.
+void launch(const Stream& stream, const GpuKernel& kernel, std::array<unsigned, 3> grid, std::span<void*> arguments);
+
+/// How many of the kernel's blocks the device runs at once. Also loads the kernel, so that its first launch is quick.
+int resident_blocks(const Device& device, const GpuKernel& kernel);
+
+/// Work that was captured once and can be given to its stream many times.
+class Graph {
+ public:
+  virtual ~Graph() = default;
+  virtual void launch() const = 0;
+};
+
+/// Captures, without running it, what `issue` gives to `stream` and to streams that fork from it and join it by events.
+/// Throws Unavailable on a back end without graphs.
+std::unique_ptr<Graph> capture(const Stream& stream, const std::function<void()>& issue);
+
+/// Makes `device` current for the vendor's own libraries, and restores the caller's choice when it ends.
+class ScopedDevice {
+ public:
+  explicit ScopedDevice(const Device& device);
+  ScopedDevice(const ScopedDevice&) = delete;
+  ScopedDevice& operator=(const ScopedDevice&) = delete;
+  ~ScopedDevice();
+
+ private:
+  Device device_;
+  int previous_;
+};
+
+/// Names a span of host time for profilers: an NVTX range on a GPU.
+class TraceRange {
+ public:
+  TraceRange(const Device& device, const char* name);
+  TraceRange(const TraceRange&) = delete;
+  TraceRange& operator=(const TraceRange&) = delete;
+  ~TraceRange();
+
+ private:
+  DeviceImpl& device_;
+};
+
+}  // namespace yoke::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace yoke {
+
+namespace detail {
+class DeviceImpl;
+}
+
+/// Which of a functor's compiled forms a device runs.
+enum class KernelKind { host, cuda };
+
+struct DeviceInfo {
+  std::string backend;  ///< "cpu", "cuda" or "sim"
+  std::string label;    ///< how messages name it: "cuda:1", or "cuda:0[2/4]" for the third of four partitions
+  std::string name;     ///< the vendor's
+  std::string uuid;     ///< of the physical device: partitions share it, and its memory
+  std::string pci_address;
+  int partition = 0;
+  int partitions = 1;
+  int numa_node = -1;  ///< -1 where unknown
+  std::size_t memory_bytes = 0;
+  int processors = 1;  ///< a GPU's multiprocessors, or a CPU's threads
+  KernelKind kernel_kind = KernelKind::host;
+};
+
+/// A GPU, the CPU, or a partition of either. Copies are cheap and name the same device. Nothing in yoke depends on, or
+/// changes, the caller's current device.
+class Device {
+ public:
+  explicit Device(std::shared_ptr<detail::DeviceImpl> impl);
+
+  [[nodiscard]] const DeviceInfo& info() const;
+  [[nodiscard]] const std::string& label() const { return info().label; }
+  [[nodiscard]] std::size_t free_bytes() const;
+
+  /// Whether this device's kernels and copies can reach `owner`'s memory, once a pool enables it. Directed, and not
+  /// transitive.
+  [[nodiscard]] bool has_peer_access_to(const Device& owner) const;
+  /// The other devices of its list with access both ways.
+  [[nodiscard]] std::vector<Device> peers() const;
+
+  /// Keeps the calling thread on this device's NUMA node, within the CPU mask that the thread inherited.
+  void bind_this_thread() const;
+
+  [[nodiscard]] detail::DeviceImpl& impl() const { return *impl_; }
+  friend bool operator==(const Device&, const Device&) = default;
+
+ private:
+  std::shared_ptr<detail::DeviceImpl> impl_;
+};
+
+}  // namespace yoke

@@ -1,0 +1,1 @@
+yoke_add_test(core SOURCES core_test.cpp LIBRARIES yoke::core)
