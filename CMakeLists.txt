@@ -15,6 +15,7 @@ find_package(Threads REQUIRED)
 
 # From the bottom layer up.
 add_subdirectory(src/core)
+add_subdirectory(src/topology)
 
 if(YOKE_BUILD_TESTS)
   enable_testing()

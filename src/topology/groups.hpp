@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+namespace yoke::detail {
+
+/// For each of `count` items, the lowest item that `joined(a, b)` connects it to, in either direction and over any
+/// number of steps.
+template <class Joined>
+std::vector<int> connected_groups(int count, Joined joined) {
+  std::vector<int> group(count, -1);
+  for (int first = 0; first < count; ++first) {
+    if (group[first] >= 0) continue;
+    group[first] = first;
+    for (std::vector<int> pending{first}; !pending.empty();) {
+      const int item = pending.back();
+      pending.pop_back();
+      for (int other = first + 1; other < count; ++other) {
+        if (group[other] >= 0 || !(joined(item, other) || joined(other, item))) continue;
+        group[other] = first;
+        pending.push_back(other);
+      }
+    }
+  }
+  return group;
+}
+
+}  // namespace yoke::detail
