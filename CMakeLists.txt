@@ -17,6 +17,10 @@ find_package(Threads REQUIRED)
 add_subdirectory(src/core)
 add_subdirectory(src/topology)
 
+if(YOKE_BUILD_COMMAND)
+  add_subdirectory(src/cli)
+endif()
+
 if(YOKE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -3,22 +3,61 @@ include(GoogleTest)
 
 set(YOKE_TEST_DATA ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Optional third-party data; tests that need it skip without it")
 
-# yoke_add_test(<name> SOURCES ... LIBRARIES ...) makes one GoogleTest program, with a CTest entry for each case.
-# Cases with "Gpu" in their name carry the label `gpu`.
-function(yoke_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
-  set(target test_${name})
-  add_executable(${target} ${arg_SOURCES})
-  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} fmt::fmt GTest::gmock GTest::gtest_main)
+# The system's Python has the system's NumPy and h5py, which serve as independent oracles.
+find_program(YOKE_PYTHON python3 HINTS /usr/bin REQUIRED)
+set(yoke_python_support ${CMAKE_CURRENT_SOURCE_DIR}/python)
+
+function(yoke_set_up_test_program target)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${target} PRIVATE YOKE_TEST_DATA="${YOKE_TEST_DATA}")
   # GoogleTest's macros take three times as long to compile when optimised.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   yoke_enable_warnings(${target})
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-*Gpu*" PROPERTIES TIMEOUT 300)
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "*Gpu*"
+endfunction()
+
+# Builds the programs marked THREADED, and nothing else.
+add_custom_target(threaded_tests)
+
+# yoke_add_test(<name> [THREADED] SOURCES ... LIBRARIES ...) makes one GoogleTest program, with a CTest entry for each
+# case. Cases with "Gpu" in their name carry the label `gpu`. A THREADED program also runs under ThreadSanitizer.
+function(yoke_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "THREADED" "" "SOURCES;LIBRARIES")
+  set(target test_${name})
+  add_executable(${target} ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  yoke_set_up_test_program(${target})
+  set(label)
+  if(arg_THREADED)
+    add_dependencies(threaded_tests ${target})
+    set(label LABELS threaded)
+  endif()
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER "-*Gpu*"
+                       PROPERTIES TIMEOUT 300 ${label})
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER "*Gpu*"
                        PROPERTIES TIMEOUT 300 LABELS gpu)
 endfunction()
 
+# yoke_add_python_test(<name> <file> [ENVIRONMENT <name=value>...]) runs a unittest file. Its classes with "Gpu" in
+# their name make a second entry, with the label `gpu`.
+function(yoke_add_python_test name file)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ENVIRONMENT")
+  get_filename_component(file ${file} ABSOLUTE)
+  set(entries ${name})
+  add_test(NAME ${name} COMMAND ${YOKE_PYTHON} -B ${yoke_python_support}/run.py ${file} main)
+  file(STRINGS ${file} gpu_classes REGEX "^class [A-Za-z]*Gpu")
+  if(gpu_classes)
+    list(APPEND entries ${name}.Gpu)
+    add_test(NAME ${name}.Gpu COMMAND ${YOKE_PYTHON} -B ${yoke_python_support}/run.py ${file} gpu)
+    set_tests_properties(${name}.Gpu PROPERTIES LABELS gpu)
+  endif()
+  set_tests_properties(${entries} PROPERTIES
+    TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT "YOKE_TEST_DATA=${YOKE_TEST_DATA};${arg_ENVIRONMENT}")
+endfunction()
+
 add_subdirectory(unit/core)
+
+if(YOKE_BUILD_COMMAND)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,21 @@
+find_package(CLI11 2.1 REQUIRED GLOBAL)
+find_package(nlohmann_json 3.11 REQUIRED GLOBAL)
+
+# What every command shares.
+add_library(yoke_cli STATIC arguments.cpp interrupt.cpp output.cpp program.cpp progress.cpp)
+target_include_directories(yoke_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(yoke_cli PUBLIC yoke::core CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+yoke_enable_warnings(yoke_cli)
+
+set(commands
+  main.cpp
+)
+add_executable(yoke_command ${commands})
+target_link_libraries(yoke_command PRIVATE
+  yoke_cli
+)
+set_target_properties(yoke_command PROPERTIES OUTPUT_NAME yoke RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+yoke_enable_warnings(yoke_command)
+
+# CLI11 and nlohmann-json are slow to optimise, and nothing that includes them is hot.
+set_source_files_properties(arguments.cpp output.cpp program.cpp ${commands} PROPERTIES COMPILE_OPTIONS -O0)

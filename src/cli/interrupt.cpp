@@ -1,0 +1,55 @@
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <ctime>
+#include <thread>
+
+#include <pthread.h>
+
+#include "interrupt.hpp"
+
+namespace yoke::cli {
+namespace {
+
+std::atomic<int> received_signal{0};
+std::atomic<bool> command_knows{false};
+
+// A thread, unlike a signal handler, may take locks and remove files.
+[[noreturn]] void await_signals(const sigset_t& signals) {
+  int number = 0;
+  sigwait(&signals, &number);
+  received_signal = number;
+  const timespec grace{.tv_sec = 3, .tv_nsec = 0};
+  if (sigtimedwait(&signals, nullptr, &grace) < 0 && command_knows) sigwait(&signals, &number);
+  std::fputs("yoke: interrupted\n", stderr);
+  std::quick_exit(Interrupted::exit_status());
+}
+
+}  // namespace
+
+int Interrupted::exit_status() { return 128 + (received_signal != 0 ? received_signal.load() : SIGINT); }
+
+void watch_for_interrupts() {
+  // A closed pipe or a file size limit then fails the write, and the error unwinds like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  const bool under_nohup = std::signal(SIGHUP, SIG_IGN) == SIG_IGN;
+  if (!under_nohup) sigaddset(&signals, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  if (!under_nohup) std::signal(SIGHUP, SIG_DFL);
+  std::thread(await_signals, signals).detach();
+}
+
+bool interrupted() {
+  if (received_signal == 0) return false;
+  command_knows = true;
+  return true;
+}
+
+}  // namespace yoke::cli

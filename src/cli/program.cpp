@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <exception>
+#include <new>
+#include <string>
+#include <system_error>
+
+#include <yoke/core/error.hpp>
+#include <yoke/core/version.hpp>
+
+#include "arguments.hpp"
+#include "interrupt.hpp"
+#include "program.hpp"
+
+namespace yoke::cli {
+namespace {
+
+constexpr int run_failed = 1;
+constexpr int bad_input = 2;
+
+int fail(int status, std::string message) {
+  // A message may quote the user's text, which must neither break the line nor drive the terminal.
+  std::ranges::replace_if(message, [](unsigned char letter) { return letter < ' '; }, ' ');
+  std::fflush(stdout);
+  std::fprintf(stderr, "yoke: %s\n", message.c_str());
+  return status;
+}
+
+}  // namespace
+
+int run_program(int argc, const char* const* argv, void (*add_commands)(CLI::App&)) {
+  try {
+    watch_for_interrupts();
+    CLI::App app("Use all the GPUs of a machine or cluster as one.", "yoke");
+    app.set_version_flag("--version", "yoke " + std::string(version()), "Print the version and exit");
+    app.footer(
+        "Example:\n  yoke jacobi -nx 4096 -ny 4096 --image jacobi.png\n\n"
+        "'yoke COMMAND --help' describes a command.");
+    app.require_subcommand(0, 1);
+    add_commands(app);
+    parse_and_run(app, argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+    }
+    return 0;
+  } catch (const Interrupted& stop) {
+    return fail(Interrupted::exit_status(), stop.what());
+  } catch (const InputError& error) {
+    return fail(bad_input, error.what());
+  } catch (const OutOfMemory& error) {
+    return fail(bad_input, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(bad_input, "not enough memory on the host; use a smaller problem");
+  } catch (const std::exception& error) {
+    return fail(run_failed, error.what());
+  }
+}
+
+}  // namespace yoke::cli
