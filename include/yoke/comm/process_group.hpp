@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace yoke {
+
+/// The processes of a team, and the few host messages that they need. Every rank makes the same calls in the same
+/// order. All but `enter` throw Timeout when a rank does not answer in time.
+class ProcessGroup {
+ public:
+  virtual ~ProcessGroup() = default;
+
+  [[nodiscard]] virtual int rank() const = 0;
+  [[nodiscard]] virtual int size() const = 0;
+
+  /// Waits, without a deadline, until every rank has come to `call`: between yoke's calls a rank may take as long as it
+  /// likes. Throws on every rank if one has come to another call, or has left the group.
+  virtual void enter(std::string_view call) = 0;
+
+  /// `all` receives every rank's `mine`, which are of one size, in rank order.
+  virtual void all_gather(std::span<const std::byte> mine, std::span<std::byte> all) = 0;
+  virtual void broadcast(std::span<std::byte> data, int root) = 0;
+  /// Only the two ranks concerned call these.
+  virtual void send(std::span<const std::byte> data, int to) = 0;
+  virtual void receive(std::span<std::byte> data, int from) = 0;
+
+  /// Prints `reason` and ends every rank with a non-zero status.
+  [[noreturn]] virtual void abort(std::string_view reason) = 0;
+
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  [[nodiscard]] std::vector<T> all_gather_values(std::span<const T> mine) {
+    std::vector<T> all(mine.size() * static_cast<std::size_t>(size()));
+    all_gather(std::as_bytes(mine), std::as_writable_bytes(std::span(all)));
+    return all;
+  }
+
+  /// Runs `local_work`, which makes no call on the group. If it throws on any rank, the lowest such rank's error is
+  /// thrown on all of them, with its type.
+  void agree(const std::function<void()>& local_work);
+
+  /// Enters `call` and runs `body`, which may make calls on the group. An error that every rank has, such as one from
+  /// `agree` or an InputError, passes through. Any other would leave the rest waiting, so with several ranks it aborts.
+  void collectively(std::string_view call, const std::function<void()>& body);
+};
+
+}  // namespace yoke

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <yoke/comm/model.hpp>
+#include <yoke/comm/process_group.hpp>
+#include <yoke/runtime/device.hpp>
+
+namespace yoke {
+
+namespace detail {
+class TeamImpl;
+class Transport;
+}  // namespace detail
+
+/// Devices that work as one: several in one process, or one in each of several processes. Copies name the same team.
+/// <yoke/assembly/team.hpp> and <yoke/mpi.hpp> make them.
+class Team {
+ public:
+  explicit Team(std::shared_ptr<detail::TeamImpl> impl);
+
+  /// The number of devices in all processes.
+  [[nodiscard]] int size() const;
+  /// This process's devices, which have the numbers from `first_local()` up.
+  [[nodiscard]] std::span<const Device> local_devices() const;
+  [[nodiscard]] int first_local() const;
+  /// The rank of the process that drives a device.
+  [[nodiscard]] int rank_of(int device) const;
+  [[nodiscard]] ProcessGroup& processes() const;
+
+  /// Why a model cannot run on this team, or "" if it can. The same on every rank, and all ranks must ask.
+  [[nodiscard]] std::string obstacle(const Model& model, const ModelFlags& flags = {}) const;
+  /// The named model, or for "auto" a good one that can run and accepts the flags. Throws Unavailable with the obstacle.
+  [[nodiscard]] const Model& choose_model(std::string_view name, const ModelFlags& flags = {}) const;
+
+  /// The modelled bytes a second from each device (the outer index) to each other, the same on every rank.
+  [[nodiscard]] const std::vector<std::vector<double>>& link_bandwidths() const;
+
+  /// Made on first use and then shared, so that equal pointers mean the same kind of memory.
+  [[nodiscard]] std::shared_ptr<detail::Transport> transport(const Model& model, const ModelFlags& flags) const;
+
+  friend bool operator==(const Team&, const Team&) = default;
+
+ private:
+  std::shared_ptr<detail::TeamImpl> impl_;
+};
+
+}  // namespace yoke
