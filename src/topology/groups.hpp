@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
+
+#include <yoke/topology/machine.hpp>
 
 namespace yoke::detail {
 
@@ -23,6 +26,15 @@ std::vector<int> connected_groups(int count, Joined joined) {
     }
   }
   return group;
+}
+
+/// Gives a `pcie_switch` to each device that is in a group with something else. The devices come first in `groups`.
+inline void number_pcie_switches(Machine& machine, const std::vector<int>& groups) {
+  int switches = 0;
+  for (int index = 0; index < machine.size(); ++index) {
+    if (std::ranges::count(groups, groups[index]) < 2) continue;
+    machine.device(index).pcie_switch = groups[index] == index ? switches++ : machine.device(groups[index]).pcie_switch;
+  }
 }
 
 }  // namespace yoke::detail

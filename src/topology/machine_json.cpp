@@ -18,7 +18,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int format_version = 1;
-constexpr int max_lanes = 1024;
 /// Beyond this, a list of every link would pass the size that the reader accepts.
 constexpr int max_devices_with_all_links = 256;
 
@@ -101,8 +100,8 @@ Link read_link(const Fields& fields) {
   Link link{.kind = read_kind(fields)};
   link.peer_access = fields.flag("peer_access", link.kind != LinkKind::sys);
   if (is_fabric(link.kind)) {
-    link.lanes = fields.integer<int>("lanes", 1, max_lanes, 1);
-  } else if (fields.integer<int>("lanes", 0, max_lanes, 0) != 0) {
+    link.lanes = fields.integer<int>("lanes", 1, detail::max_link_lanes, 1);
+  } else if (fields.integer<int>("lanes", 0, detail::max_link_lanes, 0) != 0) {
     fields.reject("lanes", "0, because only nvlink and xgmi have lanes");
   }
   if (const Json* speed = fields.find("gb_per_second")) {
@@ -145,6 +144,8 @@ Json parse_shallow_json(std::string_view text) {
     throw InputError(fmt::format("not valid JSON: {:.200}", message.substr(message.find("] ") + 2)));
   }
 }
+
+std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json device_json(const MachineDevice& device) {
   return {{"name", device.name},
@@ -191,6 +192,8 @@ Machine detail::parse_machine_json(std::string_view text) {
   return machine;
 }
 
+std::string detail::valid_utf8(std::string_view text) { return Json::parse(dump(text)).get<std::string>(); }
+
 std::string to_json(const Machine& machine) {
   std::optional<Link> unlisted;
   if (machine.size() > max_devices_with_all_links) unlisted = machine.link(0, machine.size() - 1);
@@ -199,8 +202,7 @@ std::string to_json(const Machine& machine) {
   std::vector<std::string> devices;
   std::vector<std::string> links;
   for (int from = 0; from < machine.size(); ++from) {
-    devices.push_back("\n    " +
-                      device_json(machine.device(from)).dump(-1, ' ', false, Json::error_handler_t::replace));
+    devices.push_back("\n    " + dump(device_json(machine.device(from))));
     for (int to = 0; to < machine.size(); ++to) {
       if (from == to || machine.link(from, to) == unlisted) continue;
       links.push_back(fmt::format("\n    {{\"from\":{},\"to\":{},{}}}", from, to, link_fields(machine.link(from, to))));

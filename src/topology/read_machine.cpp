@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <fstream>
@@ -6,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <yoke/core/error.hpp>
+#include <yoke/core/notice.hpp>
 #include <yoke/topology/machine.hpp>
 
 #include "topology/formats.hpp"
@@ -15,22 +17,59 @@ namespace {
 
 constexpr std::size_t max_file_bytes = std::size_t{16} << 20;
 
-Machine parse_any_format(std::string_view text) {
+/// No GPU so far has more NVLink lanes, so a row that adds up to more must count the same lanes several times.
+constexpr int max_lanes_of_a_gpu = 18;
+
+bool infer_switched(const Machine& machine, std::string_view source) {
+  for (int device = 0; device < machine.size(); ++device) {
+    int peers = 0;
+    for (int to = 0; to < machine.size(); ++to) peers += machine.link(device, to).lanes > 0 ? 1 : 0;
+    if (peers < 2 || machine.port_lanes(device) <= max_lanes_of_a_gpu) continue;
+    notice(fmt::format("{}: inferred a switch, so NV# counts lanes per GPU: GPU{} would need {} for direct wiring",
+                       source, device, machine.port_lanes(device)));
+    return true;
+  }
+  if (machine.count_pairs(LinkKind::nvlink) > 0) {
+    notice(fmt::format("{}: inferred direct wiring, so NV# counts lanes per pair", source));
+  }
+  return false;
+}
+
+bool looks_like_json(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  return text.starts_with('{') || text.starts_with("//") || text.starts_with("/*");
+}
+
+Machine parse_any_format(std::string_view text, std::string_view source, bool infer) {
   if (text.size() > max_file_bytes) throw InputError("a topology may have at most 16 MiB");
-  return detail::parse_machine_json(text);
+  if (text.find('\0') != std::string_view::npos) throw InputError("this is not UTF-8 text; save it as UTF-8");
+  const detail::Paste paste(text);
+  if (paste.tables().empty()) {
+    if (looks_like_json(text)) return detail::parse_machine_json(text);
+    throw InputError(
+        "found no topology; give yoke's JSON, or the output of `nvidia-smi topo -m` or `rocm-smi --showtopo` from its "
+        "row of headings on");
+  }
+  if (detail::is_rocm_smi(paste)) return detail::parse_rocm_smi(paste);
+  Machine machine = detail::parse_nvidia_smi(paste);
+  if (infer) machine.set_switched(infer_switched(machine, source));
+  return machine;
 }
 
 }  // namespace
 
-Machine parse_machine(std::string_view text, std::string_view source) {
+Machine parse_machine(std::string_view text, std::string_view source, std::optional<bool> switched) {
   try {
-    return parse_any_format(text);
+    Machine machine = parse_any_format(text, source, !switched);
+    if (switched) machine.set_switched(*switched);
+    return machine;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", source, error.what()));
   }
 }
 
-Machine read_machine(const std::string& path) {
+Machine read_machine(const std::string& path, std::optional<bool> switched) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
   // In pieces, because a pipe does not tell its size and may never end.
@@ -41,7 +80,7 @@ Machine read_machine(const std::string& path) {
   if (!file && !file.eof()) {
     throw InputError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
   }
-  return parse_machine(text, path);
+  return parse_machine(text, path, switched);
 }
 
 }  // namespace yoke

@@ -118,9 +118,12 @@ class Machine {
 
 /// Reads yoke's JSON, the output of `nvidia-smi topo -m`, or that of `rocm-smi --showtopo`. Throws InputError, naming
 /// the file and the line or key, also for more than 1024 devices or 16 MiB.
-Machine read_machine(const std::string& path);
+///
+/// nvidia-smi does not say whether its NVLinks go through a switch. Unless `switched` tells, that is inferred, with a
+/// notice.
+Machine read_machine(const std::string& path, std::optional<bool> switched = {});
 /// The same for text in memory, which messages call `source`.
-Machine parse_machine(std::string_view text, std::string_view source = "topology");
+Machine parse_machine(std::string_view text, std::string_view source = "topology", std::optional<bool> switched = {});
 /// The JSON that `read_machine` reads back to an equal machine.
 std::string to_json(const Machine& machine);
 

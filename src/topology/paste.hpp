@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace yoke::detail {
+
+using Words = std::vector<std::string_view>;
+
+/// The words of a line, which is numbered from 1.
+struct PasteLine {
+  int number = 0;
+  Words words;
+
+  [[nodiscard]] bool has(std::string_view word) const;
+  [[noreturn]] void reject(std::string_view why) const;
+};
+
+/// A matrix with a column and a row for each of GPU0, GPU1 and so on.
+struct PasteTable {
+  PasteLine title;  ///< the last line above it that holds "BETWEEN TWO GPUS", if any
+  PasteLine heading;
+  Words labels;
+  /// In the order of `labels`. The words of a row follow its label: one for each GPU, and then any others.
+  std::vector<PasteLine> rows;
+
+  [[nodiscard]] int size() const { return static_cast<int>(labels.size()); }
+  [[nodiscard]] std::string_view cell(int from, int to) const { return rows[from].words[to]; }
+  [[noreturn]] void reject_cell(int from, int to, std::string_view wanted) const;
+};
+
+/// A tool's output as people paste it, in capitals and cut into words. Colour codes, prompts, quoting marks, table
+/// borders and the kind of white space make no difference. Throws InputError for a table that is incomplete.
+class Paste {
+ public:
+  explicit Paste(std::string_view text);
+  Paste(const Paste&) = delete;  // the words point into text_
+  Paste& operator=(const Paste&) = delete;
+  ~Paste() = default;
+
+  [[nodiscard]] const std::vector<PasteTable>& tables() const { return tables_; }
+  /// The lines outside tables that name a device as "GPU[0]".
+  [[nodiscard]] const std::vector<PasteLine>& device_notes() const { return device_notes_; }
+
+ private:
+  std::string text_;
+  std::vector<PasteTable> tables_;
+  std::vector<PasteLine> device_notes_;
+};
+
+/// The number that is the whole of `word`, if it is not negative.
+std::optional<int> to_number(std::string_view word);
+
+}  // namespace yoke::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace yoke::detail {
+
+struct SvgBox {
+  double x = 0;
+  double y = 0;
+  double width = 0;
+  double height = 0;
+};
+
+struct SvgFont {
+  double size = 12;
+  std::string_view colour = "#1f2933";
+  std::string_view anchor = "middle";  ///< or "start", or "end"
+  bool bold = false;
+};
+
+/// Collects shapes, later ones on top. Text may be anything: it stays text.
+class SvgCanvas {
+ public:
+  /// A fill of diagonal lines.
+  static constexpr std::string_view hatch = "url(#hatch)";
+
+  void box(const SvgBox& box, std::string_view fill, std::string_view outline = "none", double radius = 0);
+  /// `commands` is SVG path data.
+  void path(std::string_view commands, std::string_view colour, double width);
+  /// `y` is the middle of the letters.
+  void text(double x, double y, std::string_view words, const SvgFont& font = {});
+
+  [[nodiscard]] std::string document(double width, double height, std::string_view title) const;
+
+ private:
+  std::string shapes_;
+};
+
+}  // namespace yoke::detail
