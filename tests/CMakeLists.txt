@@ -57,6 +57,7 @@ function(yoke_add_python_test name file)
 endfunction()
 
 add_subdirectory(unit/core)
+add_subdirectory(unit/topology)
 
 if(YOKE_BUILD_COMMAND)
   add_subdirectory(cli)

@@ -29,7 +29,9 @@ std::string meaning(const Link& link, bool switched) {
   return pcie.at(static_cast<std::size_t>(link.kind) - static_cast<std::size_t>(LinkKind::pix));
 }
 
-std::string cell(const Link& link) { return link.peer_access ? short_name(link) : "(" + short_name(link) + ")"; }
+std::string cell(const Link& link) {
+  return link.peer_access ? short_name(link) : fmt::format("({})", short_name(link));
+}
 
 /// A name from a file must not steer the terminal.
 std::string printable(std::string text) {

@@ -1,0 +1,1 @@
+yoke_add_test(topology SOURCES topology_test.cpp LIBRARIES yoke::topology)
