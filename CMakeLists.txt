@@ -16,6 +16,10 @@ find_package(Threads REQUIRED)
 # From the bottom layer up.
 add_subdirectory(src/core)
 add_subdirectory(src/topology)
+add_subdirectory(src/runtime)
+add_subdirectory(src/backends/cpu)
+add_subdirectory(src/backends/cuda)
+add_subdirectory(src/assembly)
 
 if(YOKE_BUILD_COMMAND)
   add_subdirectory(src/cli)

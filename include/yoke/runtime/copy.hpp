@@ -42,6 +42,9 @@ enum class Route {
 void copy(void* to, const void* from, std::size_t bytes, const Stream& stream);
 void copy(const BoxCopy& box, const Stream& stream);
 
+/// Copies through pinned host memory even where a direct route exists, as around a faulty link.
+void copy_staged(const BoxCopy& box, const Stream& stream);
+
 /// The route that `copy` takes.
 Route copy_route(const void* to, const void* from, const Stream& stream);
 

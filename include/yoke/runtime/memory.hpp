@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include <yoke/runtime/device.hpp>
 #include <yoke/runtime/stream.hpp>

@@ -9,7 +9,7 @@
 namespace yoke {
 
 namespace detail {
-class EventImpl;
+struct EventState;
 class StreamImpl;
 }  // namespace detail
 
@@ -30,7 +30,8 @@ class Event {
 
  private:
   friend class Stream;
-  std::shared_ptr<detail::EventImpl> impl_;
+  Event();
+  std::shared_ptr<detail::EventState> state_;
 };
 
 /// Work that runs in order on one device. Copies name the same stream; the last one to go waits for its work.
@@ -46,7 +47,7 @@ class Stream {
   /// The vendor's handle, such as a `cudaStream_t`; null on devices that run host code.
   [[nodiscard]] void* native() const;
 
-  /// Moves `event` to the end of the work given so far. Waits that were given earlier are not affected.
+  /// Moves `event`, of any device, to the end of the work given so far. Earlier waits are not affected.
   void record(const Event& event) const;
   [[nodiscard]] Event record() const;
   /// Holds later work until `event`, of any device, is done. Does not block the host.

@@ -67,7 +67,7 @@ class ScopedDevice {
 
  private:
   Device device_;
-  int previous_;
+  bool entered_;
 };
 
 /// Names a span of host time for profilers: an NVTX range on a GPU.

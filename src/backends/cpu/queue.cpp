@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <utility>
+
+#include "backends/cpu/queue.hpp"
+
+namespace yoke::cpu {
+
+Queue::Ticket Queue::push(std::function<void()> operation) {
+  std::unique_lock lock(mutex_);
+  operations_.push_back(std::move(operation));
+  const Ticket ticket = ++given_;
+  lock.unlock();
+  pushed_.notify_one();
+  return ticket;
+}
+
+Queue::Ticket Queue::last_ticket() {
+  const std::scoped_lock lock(mutex_);
+  return given_;
+}
+
+bool Queue::wait(Ticket ticket, Seconds limit) {
+  constexpr Seconds longest(1e8);  // an infinite limit would overflow the clock
+  std::unique_lock lock(mutex_);
+  // An operation may hold the last handle to its own stream. What was given after it then simply runs later.
+  if (done_ >= ticket || server_ == std::this_thread::get_id()) return true;
+  if (limit <= Seconds::zero()) return false;
+  const auto entry = awaited_.insert(ticket);
+  for (Ticket seen = done_; !reached_.wait_for(lock, std::min(limit, longest), [&] { return done_ >= ticket; });) {
+    if (std::exchange(seen, done_) == done_) break;
+  }
+  awaited_.erase(entry);
+  return done_ >= ticket;
+}
+
+void Queue::rethrow(Ticket ticket, bool forget) {
+  const std::scoped_lock lock(mutex_);
+  if (error_ && error_ticket_ <= ticket) std::rethrow_exception(forget ? std::exchange(error_, nullptr) : error_);
+}
+
+void Queue::serve() {
+  std::unique_lock lock(mutex_);
+  server_ = std::this_thread::get_id();
+  while (true) {
+    pushed_.wait(lock, [this] { return closed_ || !operations_.empty(); });
+    if (operations_.empty()) break;
+    std::function<void()> operation = std::move(operations_.front());
+    operations_.pop_front();
+    lock.unlock();
+    std::exception_ptr thrown;
+    try {
+      if (operation) operation();
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    operation = nullptr;  // what it holds is destroyed outside the lock
+    lock.lock();
+    ++done_;
+    if (thrown && !error_) {
+      error_ = std::move(thrown);
+      error_ticket_ = done_;
+    }
+    if (!awaited_.empty() && *awaited_.begin() <= done_) reached_.notify_all();
+  }
+  server_ = {};
+}
+
+bool Queue::close() {
+  std::deque<std::function<void()>> dropped;
+  const std::scoped_lock lock(mutex_);
+  closed_ = true;
+  pushed_.notify_one();
+  if (done_ == given_) return true;
+  if (server_ != std::this_thread::get_id()) {  // the stream has hung, and the memory that its work uses may soon go
+    dropped.resize(operations_.size());
+    operations_.swap(dropped);
+  }
+  return false;
+}
+
+}  // namespace yoke::cpu

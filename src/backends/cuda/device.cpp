@@ -1,0 +1,168 @@
+#include <fmt/format.h>
+#include <nvtx3/nvToolsExt.h>
+
+#include <yoke/core/error.hpp>
+
+#include "backends/cuda/gpu.hpp"
+#include "backends/cuda/memory.hpp"
+#include "backends/cuda/partitions.hpp"
+#include "backends/cuda/stream.hpp"
+#include "runtime/numa.hpp"
+#include "runtime/registry.hpp"
+
+namespace yoke::cuda {
+namespace {
+
+/// `gpus` lists whole GPUs by ordinal.
+std::optional<detail::ForeignMemory> identify_memory(const detail::Backend& gpus, const void* pointer) {
+  cudaPointerAttributes attributes{};
+  Driver::check(cudaPointerGetAttributes(&attributes, pointer), "cuda", "cudaPointerGetAttributes");
+  if (attributes.type == cudaMemoryTypeUnregistered) return std::nullopt;
+  const MemoryKind kind = attributes.type == cudaMemoryTypeDevice    ? MemoryKind::device
+                          : attributes.type == cudaMemoryTypeManaged ? MemoryKind::managed
+                                                                     : MemoryKind::pinned;
+  // Memory that another process shared may be on a GPU that this one does not see.
+  const auto ordinal = static_cast<std::size_t>(attributes.device);
+  return detail::ForeignMemory{kind, &gpus.at(ordinal < gpus.size() ? ordinal : 0),
+                               attributes.devicePointer != nullptr};
+}
+
+class CudaDevice final : public detail::DeviceImpl {
+ public:
+  CudaDevice(detail::Backend& backend, DeviceInfo info, std::shared_ptr<Gpu> gpu, DeviceImpl* whole = nullptr,
+             Partition partition = {})
+      : DeviceImpl(backend, std::move(info), whole), gpu_(std::move(gpu)), partition_(std::move(partition)) {}
+
+  [[nodiscard]] const std::shared_ptr<Gpu>& gpu() const { return gpu_; }
+
+  std::size_t free_bytes() override { return cuda::free_bytes(*gpu_); }
+
+  bool has_peer_access_to(DeviceImpl& owner) override {
+    int can = 0;
+    gpu_->check(cudaDeviceCanAccessPeer(&can, gpu_->ordinal(), gpu_of(owner).ordinal()), "cudaDeviceCanAccessPeer");
+    return can != 0;
+  }
+
+  void* allocate(std::size_t bytes, MemoryKind kind) override { return cuda::allocate(*gpu_, bytes, kind); }
+  void release(void* data, std::size_t /*bytes*/, MemoryKind kind) override { cuda::release(*gpu_, data, kind); }
+
+  std::optional<detail::ForeignMemory> identify(const void* pointer) override {
+    const Current current(*gpu_);
+    return identify_memory(whole().backend(), pointer);
+  }
+
+  std::unique_ptr<detail::PoolImpl> make_pool(MemoryKind kind) override { return cuda::make_pool(handle(), kind); }
+  std::unique_ptr<detail::StreamImpl> make_stream(Stream::Priority priority) override {
+    return cuda::make_stream(handle(), partition_.context.get(), priority);
+  }
+  std::unique_ptr<detail::StreamImpl> wrap_stream(void* native) override {
+    return cuda::wrap_stream(handle(), static_cast<cudaStream_t>(native));
+  }
+  std::unique_ptr<detail::EventImpl> make_event(Event::Timing timing) override {
+    return cuda::make_event(handle(), timing);
+  }
+
+  int resident_blocks(const detail::GpuKernel& kernel) override {
+    const Current current(*gpu_);
+    gpu_->allow_shared_memory(kernel);
+    const auto threads = static_cast<int>(kernel.block[0] * kernel.block[1] * kernel.block[2]);
+    int blocks = 0;
+    gpu_->check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.function, threads, kernel.shared_bytes),
+                "cudaOccupancyMaxActiveBlocksPerMultiprocessor");
+    return blocks * info().processors;
+  }
+
+  bool enter() override { return gpu_->enter(); }
+  void leave() noexcept override { gpu_->leave(); }
+  void begin_trace(const char* name) override { nvtxRangePushA(name); }
+  void end_trace() noexcept override { nvtxRangePop(); }
+
+ private:
+  std::shared_ptr<Gpu> gpu_;
+  Partition partition_;
+};
+
+class CudaBackend final : public detail::Backend {
+ public:
+  explicit CudaBackend(std::shared_ptr<Backend> parent = nullptr) : parent_(std::move(parent)) {}
+
+  std::shared_ptr<Backend> split(detail::DeviceImpl& whole, int count) override {
+    const std::shared_ptr<Gpu>& gpu = static_cast<CudaDevice&>(whole).gpu();
+    auto parts = std::make_shared<CudaBackend>(shared_from_this());
+    for (const Partition& partition : split_gpu(gpu, count)) {
+      const auto index = static_cast<int>(parts->size());
+      parts->add(std::make_unique<CudaDevice>(
+          *parts, detail::partition_info(whole.info(), index, count, partition.multiprocessors), gpu, &whole,
+          partition));
+    }
+    return parts;
+  }
+
+  std::optional<detail::ForeignMemory> identify(const void* pointer) override {
+    return identify_memory(*this, pointer);
+  }
+
+ private:
+  std::shared_ptr<Backend> parent_;
+};
+
+/// As nvidia-smi writes it.
+std::string format_uuid(const cudaUUID_t& uuid) {
+  std::string text = "GPU";
+  for (int byte = 0; byte < 16; ++byte) {
+    if (byte == 0 || (byte >= 4 && byte <= 10 && byte % 2 == 0)) text += '-';
+    text += fmt::format("{:02x}", static_cast<unsigned char>(uuid.bytes[byte]));
+  }
+  return text;
+}
+
+DeviceInfo describe(const Gpu& gpu) {
+  cudaDeviceProp properties{};
+  gpu.check(cudaGetDeviceProperties(&properties, gpu.ordinal()), "cudaGetDeviceProperties");
+  const std::string pci_address =
+      fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID, properties.pciDeviceID);
+  return {.backend = "cuda",
+          .label = gpu.label(),
+          .name = properties.name,
+          .uuid = format_uuid(properties.uuid),
+          .pci_address = pci_address,
+          .numa_node = detail::numa_node_of_pci_device(pci_address),
+          .memory_bytes = properties.totalGlobalMem,
+          .processors = properties.multiProcessorCount,
+          .kernel_kind = KernelKind::cuda};
+}
+
+/// CUDA_VISIBLE_DEVICES is the driver's to interpret, so it is only ever quoted.
+int count_gpus() {
+  int count = 0;
+  const cudaError_t result = cudaGetDeviceCount(&count);
+  if (result == cudaSuccess && count > 0) return count;
+  cudaGetLastError();
+  if (result == cudaErrorInsufficientDriver) {
+    throw Unavailable(fmt::format("no NVIDIA driver for CUDA {} is installed", CUDART_VERSION / 1000));
+  }
+  if (result != cudaSuccess && result != cudaErrorNoDevice) {
+    throw Unavailable(fmt::format("the NVIDIA driver did not start: {}", cudaGetErrorString(result)));
+  }
+  const char* mask = std::getenv("CUDA_VISIBLE_DEVICES");
+  throw Unavailable(mask == nullptr ? "the NVIDIA driver sees no GPU"
+                                    : fmt::format("no GPU is visible with CUDA_VISIBLE_DEVICES=\"{}\"", mask));
+}
+
+}  // namespace
+
+Gpu& gpu_of(const detail::DeviceImpl& device) { return *static_cast<const CudaDevice&>(device).gpu(); }
+
+std::shared_ptr<detail::Backend> open_with(const Kernels& kernels) {
+  const int count = count_gpus();
+  const Driver driver;
+  auto backend = std::make_shared<CudaBackend>();
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    const auto gpu = std::make_shared<Gpu>(driver, kernels, ordinal);
+    backend->add(std::make_unique<CudaDevice>(*backend, describe(*gpu), gpu));
+  }
+  detail::watch_pointers(backend);
+  return backend;
+}
+
+}  // namespace yoke::cuda

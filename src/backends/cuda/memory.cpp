@@ -1,0 +1,119 @@
+#include <fmt/core.h>
+
+#include <yoke/core/error.hpp>
+
+#include "backends/cuda/memory.hpp"
+
+namespace yoke::cuda {
+namespace {
+
+// How long to wait for queued frees. The work before them may itself be waiting for the caller.
+constexpr Seconds patience(1);
+
+/// Null if `try_allocate` runs out of memory even once the queued frees have happened.
+void* allocate_by(Gpu& gpu, std::string_view name, const auto& try_allocate) {
+  for (const Seconds wait : {Seconds::zero(), patience}) {
+    gpu.settle_frees(wait);
+    void* data = nullptr;
+    const cudaError_t result = try_allocate(&data);
+    if (result != cudaErrorMemoryAllocation) {
+      gpu.check(result, name);
+      return data;
+    }
+    cudaGetLastError();
+  }
+  return nullptr;
+}
+
+cudaStream_t native(const detail::StreamImpl& stream) { return static_cast<cudaStream_t>(stream.native()); }
+
+cudaMemLocation location_of(const Gpu& gpu) { return {.type = cudaMemLocationTypeDevice, .id = gpu.ordinal()}; }
+
+/// Keeps the default release threshold of zero, so it holds no memory that is not in use.
+class DevicePool final : public detail::PoolImpl {
+ public:
+  explicit DevicePool(const Device& device) : PoolImpl(device, MemoryKind::device), gpu_(gpu_of(device.impl())) {
+    const Current current(gpu_);
+    const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned, .location = location_of(gpu_)};
+    gpu_.check(cudaMemPoolCreate(&pool_, &properties), "cudaMemPoolCreate");
+  }
+
+  ~DevicePool() override {
+    clean_up(gpu_, "cudaMemPoolDestroy", [this] { return cudaMemPoolDestroy(pool_); });
+  }
+
+  void* allocate(std::size_t bytes, detail::StreamImpl& stream) override {
+    Gpu& issuer = gpu_of(stream.device().impl());
+    const Current current(issuer);
+    return allocate_by(issuer, "cudaMallocFromPoolAsync",
+                       [&](void** data) { return cudaMallocFromPoolAsync(data, bytes, pool_, native(stream)); });
+  }
+
+  void release(void* data, std::size_t /*bytes*/, detail::StreamImpl& stream) override {
+    Gpu& issuer = gpu_of(stream.device().impl());
+    const Current current(issuer);
+    issuer.check(cudaFreeAsync(data, native(stream)), "cudaFreeAsync");
+    issuer.note_free(native(stream));
+  }
+
+ private:
+  void set_access(detail::DeviceImpl& peer, bool enabled) override {
+    const Current current(gpu_);
+    const cudaMemAccessDesc access{location_of(gpu_of(peer)),
+                                   enabled ? cudaMemAccessFlagsProtReadWrite : cudaMemAccessFlagsProtNone};
+    gpu_.check(cudaMemPoolSetAccess(pool_, &access, 1),
+               fmt::format("{} access from {}", enabled ? "enabling" : "disabling", peer.info().label));
+  }
+
+  Gpu& gpu_;
+  cudaMemPool_t pool_ = nullptr;
+};
+
+/// CUDA 12 has no stream-ordered pinned or managed memory, so freeing waits for the stream.
+class BlockingPool final : public detail::PoolImpl {
+ public:
+  using PoolImpl::PoolImpl;
+
+  void* allocate(std::size_t bytes, detail::StreamImpl& /*stream*/) override {
+    return device().impl().allocate(bytes, kind());
+  }
+
+  void release(void* data, std::size_t bytes, detail::StreamImpl& stream) override {
+    bool hung = false;
+    detail::report_failure_of([&] { hung = !stream.finish(timeout()); });
+    if (hung) throw Timeout(stream.device().label() + " has hung, so memory that it may be using was not freed");
+    device().impl().release(data, bytes, kind());
+  }
+};
+
+}  // namespace
+
+std::size_t free_bytes(Gpu& gpu) {
+  const Current current(gpu);
+  gpu.settle_frees(patience);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  gpu.check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return free;
+}
+
+void* allocate(Gpu& gpu, std::size_t bytes, MemoryKind kind) {
+  const Current current(gpu);
+  return allocate_by(gpu, "allocating memory", [&](void** data) {
+    if (kind == MemoryKind::pinned) return cudaHostAlloc(data, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
+    if (kind == MemoryKind::managed) return cudaMallocManaged(data, bytes, cudaMemAttachGlobal);
+    return cudaMalloc(data, bytes);
+  });
+}
+
+void release(Gpu& gpu, void* data, MemoryKind kind) {
+  const Current current(gpu);
+  gpu.check(kind == MemoryKind::pinned ? cudaFreeHost(data) : cudaFree(data), "freeing memory");
+}
+
+std::unique_ptr<detail::PoolImpl> make_pool(const Device& device, MemoryKind kind) {
+  if (kind == MemoryKind::device) return std::make_unique<DevicePool>(device);
+  return std::make_unique<BlockingPool>(device, kind);
+}
+
+}  // namespace yoke::cuda

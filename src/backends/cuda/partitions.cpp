@@ -1,0 +1,70 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <yoke/core/error.hpp>
+
+#include "backends/cuda/partitions.hpp"
+
+namespace yoke::cuda {
+namespace {
+
+constexpr unsigned finest_group = 2;  // multiprocessors come in pairs
+
+/// Ignoring co-scheduling gives up large thread block clusters, and allows groups of less than eight.
+std::vector<CUdevResource> cut(const Gpu& gpu, const CUdevResource& whole, unsigned group_size) {
+  unsigned count = whole.sm.smCount / group_size;
+  std::vector<CUdevResource> groups(count);
+  gpu.check(gpu.driver().split_resource(groups.data(), &count, &whole, nullptr,
+                                        CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING, group_size),
+            "cuDevSmResourceSplitByCount");
+  groups.resize(count);
+  return groups;
+}
+
+Partition join(const std::shared_ptr<Gpu>& gpu, std::span<CUdevResource> groups) {
+  const Driver& driver = gpu->driver();
+  CUdevResourceDesc description = nullptr;
+  gpu->check(driver.describe_resources(&description, groups.data(), static_cast<unsigned>(groups.size())),
+             "cuDevResourceGenerateDesc");
+  CUgreenCtx context = nullptr;
+  gpu->check(driver.create_green_context(&context, description, gpu->handle(), CU_GREEN_CTX_DEFAULT_STREAM),
+             "cuGreenCtxCreate");
+  Partition partition{.context = {context, [gpu](CUgreenCtx done) {
+                                    clean_up(*gpu, "cuGreenCtxDestroy",
+                                             [&] { return gpu->driver().destroy_green_context(done); });
+                                  }}};
+  for (const CUdevResource& group : groups) partition.multiprocessors += static_cast<int>(group.sm.smCount);
+  return partition;
+}
+
+std::vector<Partition> deal(const std::shared_ptr<Gpu>& gpu, std::vector<CUdevResource> groups, std::size_t count) {
+  if (groups.size() < count) {
+    throw InputError(fmt::format("{} splits into at most {} parts, not {}", gpu->label(), groups.size(), count));
+  }
+  std::vector<Partition> partitions;
+  for (std::span rest(groups); partitions.size() < count;) {
+    const std::size_t share = groups.size() / count + (partitions.size() < groups.size() % count ? 1 : 0);
+    partitions.push_back(join(gpu, rest.first(share)));
+    rest = rest.subspan(share);
+  }
+  return partitions;
+}
+
+}  // namespace
+
+std::vector<Partition> split_gpu(const std::shared_ptr<Gpu>& gpu, int count) {
+  const Current current(*gpu);
+  CUdevResource whole{};
+  gpu->check(gpu->driver().get_resource(gpu->handle(), &whole, CU_DEV_RESOURCE_TYPE_SM), "cuDeviceGetDevResource");
+  const auto parts = static_cast<unsigned>(count);
+  try {
+    return deal(gpu, cut(*gpu, whole, finest_group), parts);
+  } catch (const DeviceError&) {
+    // Where the driver will not join small groups, each part is one equal group, and the remainder idles.
+    const unsigned equal_share = whole.sm.smCount / parts / finest_group * finest_group;
+    return deal(gpu, cut(*gpu, whole, std::max(equal_share, finest_group)), parts);
+  }
+}
+
+}  // namespace yoke::cuda
