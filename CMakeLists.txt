@@ -19,6 +19,7 @@ add_subdirectory(src/topology)
 add_subdirectory(src/runtime)
 add_subdirectory(src/backends/cpu)
 add_subdirectory(src/backends/cuda)
+add_subdirectory(src/io)
 add_subdirectory(src/assembly)
 
 if(YOKE_BUILD_COMMAND)

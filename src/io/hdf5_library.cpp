@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include <yoke/core/error.hpp>
+
+#include "io/hdf5_library.hpp"
+
+namespace yoke::detail::hdf5 {
+namespace {
+
+/// The most telling entry of HDF5's error stack, which is the innermost.
+std::string reason() {
+  std::string text;
+  const auto keep = [](unsigned, const H5E_error2_t* error, void* kept) -> herr_t {
+    auto& first = *static_cast<std::string*>(kept);
+    // The search for a plug-in hides the entry that names the missing filter.
+    if (first.empty() && error->desc != nullptr && error->maj_num != H5E_PLUGIN) first = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep, &text);
+  // Of a failed system call's long description, only the system's own message helps.
+  constexpr std::string_view label = "error message = '";
+  if (const std::size_t at = text.find(label); at != std::string::npos) {
+    text.erase(0, at + label.size());
+    return text.substr(0, text.find('\''));
+  }
+  return text.substr(0, text.find('\n'));
+}
+
+}  // namespace
+
+Handle::~Handle() {
+  if (id_ < 0) return;
+  const Quiet quiet;
+  H5Idec_ref(id_);
+}
+
+Quiet::Quiet() {
+  H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Quiet::~Quiet() { H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_); }
+
+void Checker::fail() const {
+  // HDF5 leaks a damaged header, and would complain of it in its own exit handler, which runs after this one.
+  [[maybe_unused]] static const int registered = std::atexit([] { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); });
+  if (task_ == Task::write) throw Error(fmt::format("cannot write {}: {}", name_, reason()));
+  throw InputError(fmt::format("{} is damaged or unreadable: {}", name_, reason()));
+}
+
+bool is_hdf5(const std::string& path) {
+  const Quiet quiet;
+  return H5Fis_hdf5(path.c_str()) > 0;
+}
+
+Handle file_access(const Checker& check, std::size_t cache_bytes) {
+  Handle access = check.own(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_file_locking(access, false, true));
+  constexpr std::size_t cache_slots = 4099;  // a prime
+  check(H5Pset_cache(access, 0, cache_slots, cache_bytes, 1.0));
+  return access;
+}
+
+Handle make_type(const Checker& check, ElementType type) {
+  using enum ElementType::Kind;
+  if (type.kind == opaque) return check.own(H5Tcreate(H5T_OPAQUE, type.size));
+  if (type.kind == boolean) {
+    Handle made = check.own(H5Tenum_create(H5T_NATIVE_INT8));
+    for (const std::int8_t value : {0, 1}) check(H5Tenum_insert(made, value != 0 ? "TRUE" : "FALSE", &value));
+    return made;
+  }
+  if (type.kind == floating) {
+    Handle made = check.own(H5Tcopy(type.size == 8 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT));
+    if (type.size == 2) {
+      check(H5Tset_fields(made, 15, 10, 5, 0, 10));
+      check(H5Tset_size(made, 2));
+      check(H5Tset_ebias(made, 15));
+    }
+    return made;
+  }
+  Handle made = check.own(H5Tcopy(type.kind == signed_integer ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64));
+  check(H5Tset_size(made, type.size));
+  return made;
+}
+
+Selection::Selection(const Checker& check, hid_t dataset, int dimensions, const Box<3>& box) {
+  std::array<hsize_t, 3> start{};
+  std::array<hsize_t, 3> count{};
+  for (int axis = 0; axis < dimensions; ++axis) {
+    start.at(axis) = box.begin[3 - dimensions + axis];
+    count.at(axis) = box.extent(3 - dimensions + axis);
+  }
+  in_memory = check.own(H5Screate_simple(dimensions, count.data(), nullptr));
+  in_file = check.own(H5Dget_space(dataset));
+  check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
+}
+
+std::string full_name(const std::string& path, const std::string& object) {
+  return fmt::format("{}:{}{}", path, object.starts_with('/') ? "" : "/", object);
+}
+
+}  // namespace yoke::detail::hdf5

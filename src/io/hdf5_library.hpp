@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <utility>
+
+#include <hdf5.h>
+
+#include <yoke/io/array.hpp>
+
+namespace yoke::detail::hdf5 {
+
+/// Owns any HDF5 identifier.
+class Handle {
+ public:
+  Handle() = default;
+  explicit Handle(hid_t id) : id_(id) {}
+  Handle(Handle&& other) noexcept : id_(other.release()) {}
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Handle();
+
+  operator hid_t() const { return id_; }  // NOLINT(*-explicit-*): it stands in for the identifier
+  hid_t release() { return std::exchange(id_, H5I_INVALID_HID); }
+
+ private:
+  hid_t id_ = H5I_INVALID_HID;
+};
+
+/// Stops HDF5 printing its errors, and afterwards restores whatever the user's program had chosen.
+class Quiet {
+ public:
+  Quiet();
+  Quiet(const Quiet&) = delete;
+  Quiet& operator=(const Quiet&) = delete;
+  ~Quiet();
+
+ private:
+  H5E_auto2_t printer_ = nullptr;
+  void* printer_data_ = nullptr;
+};
+
+/// Checks a series of HDF5 calls that read or write `name`. A failure throws InputError or Error, with HDF5's reason.
+class Checker {
+ public:
+  enum class Task : bool { read, write };
+
+  Checker(Task task, std::string name) : task_(task), name_(std::move(name)) {}
+
+  template <class Status>
+  Status operator()(Status status) const {  // NOLINT(modernize-use-nodiscard)
+    if (status < 0) fail();
+    return status;
+  }
+  [[nodiscard]] Handle own(hid_t id) const { return Handle((*this)(id)); }
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  [[noreturn]] void fail() const;
+
+  Quiet quiet_;
+  Task task_;
+  std::string name_;
+};
+
+bool is_hdf5(const std::string& path);
+
+/// How yoke opens files: without locks, which many cluster file systems lack, and with this much cache for a dataset.
+Handle file_access(const Checker& check, std::size_t cache_bytes);
+
+/// The type that h5py reads as NumPy's equivalent of `type`.
+Handle make_type(const Checker& check, ElementType type);
+
+/// The dataspaces that move `box` between a dataset and packed memory.
+struct Selection {
+  Selection(const Checker& check, hid_t dataset, int dimensions, const Box<3>& box);
+
+  Handle in_memory;
+  Handle in_file;
+};
+
+/// "run.h5:/u", for messages.
+std::string full_name(const std::string& path, const std::string& object);
+
+}  // namespace yoke::detail::hdf5

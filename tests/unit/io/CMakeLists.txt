@@ -1,0 +1,6 @@
+yoke_add_test(io SOURCES io_test.cpp LIBRARIES yoke::io)
+
+add_executable(array_tool array_tool.cpp)
+target_link_libraries(array_tool PRIVATE yoke::io)
+yoke_set_up_test_program(array_tool)
+yoke_add_python_test(io.formats formats_test.py ENVIRONMENT ARRAY_TOOL=$<TARGET_FILE:array_tool>)

@@ -1,0 +1,145 @@
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <random>
+#include <set>
+#include <string>
+
+#include <gtest/gtest.h>
+#include <sys/stat.h>
+
+#include <yoke/core/error.hpp>
+#include <yoke/io/npy.hpp>
+#include <yoke/io/output_file.hpp>
+
+namespace yoke {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::set<std::string>;
+
+class Files : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_NE(mkdtemp(folder_.data()), nullptr); }
+  void TearDown() override { fs::remove_all(folder_); }
+
+  [[nodiscard]] std::string path(const std::string& name) const { return folder_ + '/' + name; }
+
+  [[nodiscard]] Names names() const {
+    Names found;
+    for (const auto& entry : fs::directory_iterator(folder_)) found.insert(entry.path().filename());
+    return found;
+  }
+
+  [[nodiscard]] std::string contents(const std::string& name) const {
+    std::ifstream file(path(name));
+    return {std::istreambuf_iterator<char>(file), {}};
+  }
+
+  void save(const std::string& name, const std::string& text) const {
+    OutputFile file(path(name));
+    file.append(text);
+    file.commit();
+  }
+
+ private:
+  std::string folder_ = testing::TempDir() + "yoke-io-XXXXXX";
+};
+
+TEST_F(Files, OutputAppearsOnlyOnCommitAndKeepsPermissions) {
+  save("out", "old");
+  fs::permissions(path("out"), fs::perms{0640});
+  OutputFile(path("out")).append("abandoned");
+  EXPECT_EQ(names(), Names{"out"});
+
+  OutputFile file(path("out"));
+  file.append("ne");
+  OutputFile moved = std::move(file);
+  moved.append("w");
+  EXPECT_EQ(contents("out"), "old");
+  moved.commit();
+  EXPECT_EQ(contents("out"), "new");
+  EXPECT_EQ(fs::status(path("out")).permissions(), fs::perms{0640});
+  EXPECT_EQ(names(), Names{"out"});
+}
+
+TEST_F(Files, TwoWritersOfOneTargetDoNotMix) {
+  OutputFile slow(path("out"));
+  slow.append("slow");
+  save("out", "a faster one");
+  slow.commit();
+  EXPECT_EQ(contents("out"), "slow");
+}
+
+TEST_F(Files, LinksStayLinks) {
+  fs::create_symlink("real", path("link"));
+  save("link", "first");
+  save("link", "second");
+  EXPECT_TRUE(fs::is_symlink(path("link")));
+  EXPECT_EQ(contents("real"), "second");
+}
+
+TEST_F(Files, UnwritableTargetsAreRefusedAtOnce) {
+  fs::create_symlink("loop", path("loop"));
+  mkfifo(path("pipe").c_str(), 0600);
+  for (const std::string& name : Names{"", "absent/out", "absent/", "loop", "pipe", std::string(300, 'x')}) {
+    EXPECT_THROW(OutputFile{path(name)}, InputError) << name;
+  }
+  EXPECT_THROW(open_array(path("pipe")), InputError);
+  save(std::string(255, 'x'), "the longest name");
+}
+
+TEST_F(Files, AnAbruptEndLeavesNothingForLong) {
+  const auto end_while_writing = [&](void (*end)()) {
+    const OutputFile file(path("out"));
+    end();
+  };
+  EXPECT_EXIT(end_while_writing([] { std::quick_exit(130); }), testing::ExitedWithCode(130), "");
+  EXPECT_EQ(names(), Names{});
+  EXPECT_EXIT(end_while_writing([] { std::raise(SIGKILL); }), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(names().size(), 1);
+  save("out", "whole");
+  EXPECT_EQ(names(), Names{"out"});
+}
+
+TEST_F(Files, CellsPastFourGibibytesAreAddressed) {
+  std::ofstream(path("draft")).put(' ');  // attaching claims no space, so the file stays sparse
+  const ArrayInfo info{2, {1, 70'000, 70'000}, element_type_of<std::uint8_t>()};
+  NpyWriter writer(NpyWriter::Attach{path("draft")}, info);
+  const std::uint8_t cell = 7;
+  writer.write({{0, 69'999, 69'999}, info.shape}, &cell);
+  EXPECT_EQ(fs::file_size(path("draft")), 128 + 4'900'000'000);
+  EXPECT_THROW(writer.write({{0, 70'000, 0}, {1, 70'001, 1}}, &cell), InputError);
+}
+
+TEST(Slabs, CoverTheBoxOnceWithinTheLimit) {
+  std::mt19937 random(1);
+  const auto up_to = [&](int most) { return std::uniform_int_distribution<std::int64_t>(1, most)(random); };
+  for (int trial = 0; trial < 200; ++trial) {
+    const Index<3> begin{up_to(5), up_to(5), up_to(5)};
+    const Box<3> box{begin, begin + Index<3>{up_to(5), up_to(5), up_to(9)}};
+    const std::int64_t limit = up_to(80);
+    const std::vector<Box<3>> slabs = slabs_of(box, limit);
+    std::int64_t cells = 0;
+    for (const Box<3>& slab : slabs) {
+      ASSERT_TRUE(box.contains(slab) && slab.cells() <= limit);
+      for (const Box<3>& other : slabs) ASSERT_EQ((slab & other).empty(), &slab != &other);
+      cells += slab.cells();
+    }
+    ASSERT_EQ(cells, box.cells());
+  }
+}
+
+TEST(ElementTypes, HaveNumPysNames) {
+  EXPECT_EQ(to_string(element_type_of<float>()), "float32");
+  EXPECT_EQ(to_string(element_type_of<const bool>()), "bool");
+  EXPECT_EQ(to_string(element_type_of<long long>()), "int64");
+  EXPECT_EQ(to_string(element_type_of<unsigned short>()), "uint16");
+  EXPECT_EQ(to_string(element_type_of<std::array<float, 3>>()), "12-byte opaque");
+}
+
+}  // namespace
+}  // namespace yoke
