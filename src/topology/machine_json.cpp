@@ -15,7 +15,7 @@
 namespace yoke {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
 constexpr int format_version = 1;
 /// Beyond this, a list of every link would pass the size that the reader accepts.
@@ -147,15 +147,11 @@ Json parse_shallow_json(std::string_view text) {
 
 std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
-Json device_json(const MachineDevice& device) {
-  return {{"name", device.name},
-          {"uuid", device.uuid},
-          {"pci_address", device.pci_address},
-          {"partition", device.partition},
-          {"partitions", device.partitions},
-          {"numa_node", device.numa_node},
-          {"pcie_switch", device.pcie_switch},
-          {"memory_bytes", device.memory_bytes}};
+std::string device_fields(const MachineDevice& device) {
+  return fmt::format(R"("name":{},"uuid":{},"pci_address":{},"partition":{},"partitions":{},"numa_node":{},)"
+                     R"("pcie_switch":{},"memory_bytes":{})",
+                     dump(device.name), dump(device.uuid), dump(device.pci_address), device.partition,
+                     device.partitions, device.numa_node, device.pcie_switch, device.memory_bytes);
 }
 
 std::string link_fields(const Link& link) {
@@ -202,7 +198,7 @@ std::string to_json(const Machine& machine) {
   std::vector<std::string> devices;
   std::vector<std::string> links;
   for (int from = 0; from < machine.size(); ++from) {
-    devices.push_back("\n    " + dump(device_json(machine.device(from))));
+    devices.push_back(fmt::format("\n    {{{}}}", device_fields(machine.device(from))));
     for (int to = 0; to < machine.size(); ++to) {
       if (from == to || machine.link(from, to) == unlisted) continue;
       links.push_back(fmt::format("\n    {{\"from\":{},\"to\":{},{}}}", from, to, link_fields(machine.link(from, to))));

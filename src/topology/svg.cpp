@@ -204,12 +204,12 @@ class Diagram {
                  [&](int first, int last) {
                    if (first < last) canvas.box(span(first, last, row_top_ - 5, row_height + 10), "#d9ccf0", "none", 5);
                  });
-    const double width = std::min(0.76 * pitch_, 72.0);
+    const double width = std::min((pitch_ < 20 ? 0.88 : 0.76) * pitch_, 72.0);
     for (int position = 0; position < machine_->size(); ++position) {
       canvas.box({centre(position) - (width / 2), row_top_, width, row_height}, "#323f4b", "none", width / 10);
       if (pitch_ < 13) continue;
       canvas.text(centre(position), row_top_ + (row_height / 2), std::to_string(order_[position]),
-                  {std::min(15.0, 0.6 * pitch_), "white", "middle", pitch_ > 20});
+                  {std::min(15.0, 0.56 * pitch_), "white", "middle", pitch_ > 20});
     }
   }
 

@@ -22,9 +22,10 @@ std::string escaped(std::string_view words) {
 
 void SvgCanvas::box(const SvgBox& box, std::string_view fill, std::string_view outline, double radius) {
   shapes_ +=
-      fmt::format(R"(<rect x="{:.2f}" y="{:.2f}" width="{:.2f}" height="{:.2f}" rx="{:.1f}" fill="{}" stroke="{}"/>)"
+      fmt::format(R"(<rect x="{:.2f}" y="{:.2f}" width="{:.2f}" height="{:.2f}" rx="{:.1f}" fill="{}" stroke="{}"{}/>)"
                   "\n",
-                  box.x, box.y, box.width, box.height, radius, fill, outline);
+                  box.x, box.y, box.width, box.height, radius, fill, outline,
+                  radius == 0 ? R"( shape-rendering="crispEdges")" : "");
 }
 
 void SvgCanvas::path(std::string_view commands, std::string_view colour, double width) {
