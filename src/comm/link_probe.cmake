@@ -1,0 +1,3 @@
+yoke_add_library(link_probe
+  SOURCES ${CMAKE_CURRENT_LIST_DIR}/checked_transfer.cpp ${CMAKE_CURRENT_LIST_DIR}/link_probe.cpp
+  PUBLIC yoke::runtime)

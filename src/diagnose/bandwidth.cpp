@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <vector>
+
+#include <yoke/core/error.hpp>
+#include <yoke/diagnose/bandwidth.hpp>
+
+#include "comm/checked_transfer.hpp"
+
+namespace yoke {
+namespace {
+
+using detail::CheckedTransfer;
+using detail::Endpoint;
+using Transfers = std::vector<CheckedTransfer*>;
+
+/// The time from a common start until each of these transfers, running side by side, was done `batch` times.
+Seconds time_batch(const Transfers& transfers, int batch) {
+  const Stream& clock = transfers.front()->stream();
+  const auto join = [&] {
+    for (const CheckedTransfer* other : std::span(transfers).subspan(1)) clock.wait(other->stream().record());
+  };
+  const Event start(clock.device(), Event::Timing::on);
+  const Event end(clock.device(), Event::Timing::on);
+  // An untimed transfer warms the path, and lets the host get ahead of the device.
+  for (const CheckedTransfer* transfer : transfers) transfer->issue();
+  join();
+  clock.record(start);
+  for (const CheckedTransfer* other : std::span(transfers).subspan(1)) other->stream().wait(start);
+  for (int repeat = 0; repeat < batch; ++repeat) {
+    for (const CheckedTransfer* transfer : transfers) transfer->issue();
+  }
+  join();
+  clock.record(end);
+  for (const CheckedTransfer* transfer : transfers) transfer->finish();
+  return end.since(start);
+}
+
+/// The median seconds of one transfer. If data was damaged, nothing, and `verdict` says how.
+std::optional<double> time_verified(const Transfers& transfers, const BandwidthMeter::Options& options,
+                                    LinkVerdict& verdict) {
+  for (CheckedTransfer* transfer : transfers) transfer->arm(options.bytes);
+  std::vector<double> seconds(options.rounds);
+  for (double& round : seconds) round = time_batch(transfers, options.batch).count() / options.batch;
+  for (const CheckedTransfer* transfer : transfers) {
+    if (LinkVerdict found = transfer->verify(); found.state == LinkState::corrupt) {
+      verdict = std::move(found);
+      return std::nullopt;
+    }
+  }
+  std::ranges::sort(seconds);
+  return seconds[seconds.size() / 2];
+}
+
+LinkSpeed measure(detail::TransferRig& rig, const BandwidthMeter::Options& options, Endpoint& from, Endpoint& to,
+                  Mechanism mechanism, Route route) {
+  if (rig.abandoned()) throw Timeout("an earlier transfer of this bandwidth meter is still stuck");
+  const LinkState wanted = route == Route::direct ? LinkState::direct : LinkState::staged;
+  const auto gigabytes = static_cast<double>(options.bytes) / 1e9;
+
+  CheckedTransfer forth(rig, from, to, mechanism, route);
+  LinkSpeed speed{.verdict = forth.expected()};
+  if (speed.verdict.state != wanted) return speed;
+  if (const auto seconds = time_verified({&forth}, options, speed.verdict)) speed.gb_per_second = gigabytes / *seconds;
+
+  const BandwidthMeter::Options tiny{sizeof(std::uint64_t), options.rounds, 8 * options.batch};
+  if (speed.verdict.state == wanted) {
+    if (const auto seconds = time_verified({&forth}, tiny, speed.verdict)) speed.latency_microseconds = 1e6 * *seconds;
+  }
+  if (speed.verdict.state == wanted && &from != &to) {
+    CheckedTransfer back(rig, to, from, mechanism, route);
+    // Alone first, so that its own fault or hang is not blamed on this direction.
+    if (back.expected().state == wanted && back.check().state == wanted) {
+      const auto seconds = time_verified({&forth, &back}, options, speed.verdict);
+      if (seconds) speed.both_ways_gb_per_second = 2 * gigabytes / *seconds;
+      if (!seconds) speed.verdict.detail += ", with both directions running";
+    }
+  }
+  return speed.verdict.state == wanted ? speed : LinkSpeed{.verdict = speed.verdict};
+}
+
+}  // namespace
+
+BandwidthMeter::BandwidthMeter(const Options& options)
+    : options_(options), rig_(std::make_shared<detail::TransferRig>(options.bytes)) {
+  if (options.rounds < 1 || options.batch < 1) throw InputError("a bandwidth needs at least one round of one transfer");
+  options_.bytes = rig_->bytes();
+}
+
+LinkSpeed BandwidthMeter::direct(const Device& from, const Device& to, Mechanism mechanism) {
+  return measure(*rig_, options_, rig_->endpoint(from), rig_->endpoint(to), mechanism, Route::direct);
+}
+
+LinkSpeed BandwidthMeter::staged(const Device& from, const Device& to) {
+  return measure(*rig_, options_, rig_->endpoint(from), rig_->endpoint(to), Mechanism::copy, Route::staged);
+}
+
+LinkSpeed BandwidthMeter::from_host(const Device& device) {
+  return measure(*rig_, options_, rig_->endpoint(device, MemoryKind::pinned), rig_->endpoint(device), Mechanism::copy,
+                 Route::direct);
+}
+
+LinkSpeed BandwidthMeter::to_host(const Device& device) {
+  return measure(*rig_, options_, rig_->endpoint(device), rig_->endpoint(device, MemoryKind::pinned), Mechanism::copy,
+                 Route::direct);
+}
+
+}  // namespace yoke

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <yoke/topology/machine.hpp>
+
+namespace yoke::detail {
+
+/// A second base for a back end whose devices are those of a given machine, in order, so that there is nothing to find.
+class KnownWiring {
+ public:
+  virtual ~KnownWiring() = default;
+  [[nodiscard]] virtual const Machine& machine() const = 0;
+};
+
+inline constexpr const char* nvml_library = "libnvidia-ml.so.1";
+
+/// Asks both sources below about a machine whose devices and peer access are known. One that cannot tell costs a
+/// notice.
+void add_wiring(Machine& machine, const char* library = nvml_library);
+
+// Each source leaves local links alone. If it cannot tell, it throws Unavailable and changes nothing.
+
+/// From hwloc: the PCIe path of each pair, and the switches that devices share.
+void add_pcie_paths(Machine& machine);
+/// From NVML: which pairs NVLink joins, with how many lanes, and whether through a switch.
+void add_nvlinks(Machine& machine, const char* library = nvml_library);
+
+}  // namespace yoke::detail
