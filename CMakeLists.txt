@@ -22,6 +22,8 @@ include(src/comm/link_probe.cmake)
 add_subdirectory(src/diagnose)
 add_subdirectory(src/backends/cpu)
 add_subdirectory(src/backends/cuda)
+add_subdirectory(src/comm)
+add_subdirectory(src/transports)
 add_subdirectory(src/io)
 add_subdirectory(src/assembly)
 

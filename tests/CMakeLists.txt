@@ -59,6 +59,7 @@ endfunction()
 add_subdirectory(unit/core)
 add_subdirectory(unit/topology)
 add_subdirectory(unit/diagnose)
+add_subdirectory(unit/comm)
 add_subdirectory(unit/io)
 
 if(YOKE_BUILD_COMMAND)

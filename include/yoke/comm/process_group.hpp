@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <functional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
@@ -32,6 +34,9 @@ class ProcessGroup {
   /// Prints `reason` and ends every rank with a non-zero status.
   [[noreturn]] virtual void abort(std::string_view reason) = 0;
 
+  /// For a process that is exiting: leaves every group, and returns once all other ranks have left too.
+  virtual void await_exit() = 0;
+
   template <class T>
     requires std::is_trivially_copyable_v<T>
   [[nodiscard]] std::vector<T> all_gather_values(std::span<const T> mine) {
@@ -40,6 +45,9 @@ class ProcessGroup {
     return all;
   }
 
+  /// Every rank's text, in rank order.
+  [[nodiscard]] std::vector<std::string> all_gather_text(std::string_view mine);
+
   /// Runs `local_work`, which makes no call on the group. If it throws on any rank, the lowest such rank's error is
   /// thrown on all of them, with its type.
   void agree(const std::function<void()>& local_work);
@@ -47,6 +55,14 @@ class ProcessGroup {
   /// Enters `call` and runs `body`, which may make calls on the group. An error that every rank has, such as one from
   /// `agree` or an InputError, passes through. Any other would leave the rest waiting, so with several ranks it aborts.
   void collectively(std::string_view call, const std::function<void()>& body);
+
+ protected:
+  /// Whether this rank is inside `collectively`. All ranks then are, so `enter` has a deadline like any other wait.
+  [[nodiscard]] bool inside_call() const { return depth_ > 0; }
+
+ private:
+  int depth_ = 0;
+  std::exception_ptr agreed_error_;
 };
 
 }  // namespace yoke

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <memory>
 #include <span>
 #include <string>
@@ -16,6 +17,14 @@ namespace detail {
 class TeamImpl;
 class Transport;
 }  // namespace detail
+
+/// Data goes from the first device to the second. Devices are numbered across the whole team.
+struct DevicePair {
+  int from = 0;
+  int to = 0;
+
+  friend auto operator<=>(const DevicePair&, const DevicePair&) = default;
+};
 
 /// Devices that work as one: several in one process, or one in each of several processes. Copies name the same team.
 /// <yoke/assembly/team.hpp> and <yoke/mpi.hpp> make them.
@@ -34,8 +43,11 @@ class Team {
 
   /// Why a model cannot run on this team, or "" if it can. The same on every rank, and all ranks must ask.
   [[nodiscard]] std::string obstacle(const Model& model, const ModelFlags& flags = {}) const;
-  /// The named model, or for "auto" a good one that can run and accepts the flags. Throws Unavailable with the obstacle.
-  [[nodiscard]] const Model& choose_model(std::string_view name, const ModelFlags& flags = {}) const;
+  /// The named model, or for "auto" a good one that can run and accepts the flags. Throws Unavailable with the
+  /// obstacle. "auto" avoids a mechanism that has failed on any link, after checking the links `in_use`: by default,
+  /// those between each device and the next.
+  [[nodiscard]] const Model& choose_model(std::string_view name, const ModelFlags& flags = {},
+                                          std::span<const DevicePair> in_use = {}) const;
 
   /// The modelled bytes a second from each device (the outer index) to each other, the same on every rank.
   [[nodiscard]] const std::vector<std::vector<double>>& link_bandwidths() const;

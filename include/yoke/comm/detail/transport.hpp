@@ -69,7 +69,8 @@ class Transport {
   [[nodiscard]] virtual std::unique_ptr<TeamMemory> allocate(std::span<const std::size_t> bytes) = 0;
 
   /// `messages` are those of the whole team, between memory from this transport, which outlives the exchange. Does the
-  /// slow parts now: checks links, enables access, connects peers and allocates scratch.
+  /// slow parts now: checks links, enables access, connects peers and allocates scratch. Throws Unavailable, naming the
+  /// pair, if a link that they need cannot carry this transport.
   [[nodiscard]] virtual std::unique_ptr<Exchange> prepare(std::span<const Message> messages) = 0;
 
   /// Every rank's `mine`, in rank order, for transports that carry reductions themselves. Empty if this one does not.

@@ -1,0 +1,143 @@
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <yoke/comm/team.hpp>
+#include <yoke/core/error.hpp>
+
+#include "comm/team_impl.hpp"
+
+namespace yoke {
+namespace {
+
+using detail::Members;
+
+const ModelFlag* refused_flag(const Model& model, const ModelFlags& flags) {
+  for (const ModelFlag& flag : model_flags()) {
+    if (flags.*flag.member && !(model.accepts.*flag.member)) return &flag;
+  }
+  return nullptr;
+}
+
+std::string models_accepting(const ModelFlag& flag) {
+  std::string names;
+  for (const Model& model : models()) {
+    if (model.accepts.*flag.member) names += fmt::format("{}{}", names.empty() ? "" : ", ", model.name);
+  }
+  return names;
+}
+
+/// What every rank can tell without asking the others.
+std::string shape_obstacle(const Members& members, const Model& model, const ModelFlags& flags) {
+  if (const ModelFlag* flag = refused_flag(model, flags)) {
+    return fmt::format("it does not take -{}, which is for {}", flag->name, models_accepting(*flag));
+  }
+  if (model.one_device && members.size() > 1) {
+    return fmt::format("it runs on one device, and this team has {}", members.size());
+  }
+  if (model.driver != Driver::process_per_device && members.group->size() > 1) {
+    return fmt::format("it runs in one process, and this team has {}; start it without mpirun", members.group->size());
+  }
+  if (model.driver == Driver::process_per_device && members.local.size() > 1) {
+    return fmt::format("it needs a process for each device; start it with mpirun -n {}", members.size());
+  }
+  if (model.graphs && !members.on_gpus()) return "it needs CUDA GPUs, for their graphs";
+  return "";
+}
+
+const detail::TransportKind& transport_kind(const detail::TeamImpl& team, const Model& model) {
+  const auto kind = std::ranges::find(team.kinds, model.transport, &detail::TransportKind::name);
+  if (kind == team.kinds.end()) throw InputError(fmt::format("there is no transport \"{}\"", model.transport));
+  return *kind;
+}
+
+[[noreturn]] void refuse(const Model& model, const std::string& obstacle) {
+  throw Unavailable(fmt::format("model {} cannot run: {}", model.name, obstacle));
+}
+
+bool peer_stores_look_sound(Members& members, std::span<const DevicePair> in_use) {
+  if (!members.links.all_usable(detail::Access::store)) return false;
+  std::vector<DevicePair> pairs(in_use.begin(), in_use.end());
+  for (int device = 0; in_use.empty() && device < members.size(); ++device) {
+    const int next = (device + 1) % members.size();
+    pairs.insert(pairs.end(), {{device, next}, {next, device}});
+  }
+  return std::ranges::all_of(
+      pairs, [&](DevicePair pair) { return members.links.fault(pair.from, pair.to, detail::Access::store).empty(); });
+}
+
+/// Best first. Flags may rule out the favourites, so every other model follows them.
+std::vector<const Model*> candidates(Members& members, const ModelFlags& flags, std::span<const DevicePair> in_use) {
+  std::vector<const Model*> order;
+  if (members.group->size() > 1) {
+    order = {&find_model("nccl"), &find_model("mpi")};
+  } else if (members.size() > 1 && flags == ModelFlags{}) {
+    const bool stores = peer_stores_look_sound(members, in_use);
+    order = {&find_model(stores ? "multi_threaded_p2p_opt" : "multi_threaded_copy_overlap")};
+  }
+  for (const Model& model : models()) order.push_back(&model);
+  std::erase_if(order, [&](const Model* model) { return refused_flag(*model, flags) != nullptr; });
+  return order;
+}
+
+}  // namespace
+
+Team::Team(std::shared_ptr<detail::TeamImpl> impl) : impl_(std::move(impl)) {}
+
+int Team::size() const { return impl_->members->size(); }
+std::span<const Device> Team::local_devices() const { return impl_->members->local; }
+int Team::first_local() const { return impl_->members->first_local(); }
+ProcessGroup& Team::processes() const { return *impl_->members->group; }
+
+int Team::rank_of(int device) const {
+  if (device < 0 || device >= size()) {
+    throw InputError(fmt::format("there is no device {} in a team of {}", device, size()));
+  }
+  return processes().size() == 1 ? 0 : device;
+}
+
+std::string Team::obstacle(const Model& model, const ModelFlags& flags) const {
+  std::string reason = shape_obstacle(*impl_->members, model, flags);
+  if (!reason.empty()) return reason;
+  processes().collectively("checking a model", [&] {
+    reason = detail::first_complaint(processes(), transport_kind(*impl_, model).obstacle(*impl_->members, flags));
+  });
+  return reason;
+}
+
+const Model& Team::choose_model(std::string_view name, const ModelFlags& flags,
+                                std::span<const DevicePair> in_use) const {
+  const std::vector<const Model*> order =
+      name == "auto" ? candidates(*impl_->members, flags, in_use) : std::vector{&find_model(name)};
+  if (order.empty()) throw Unavailable("no model takes all of these flags together; 'yoke devices' lists each one's");
+  for (const Model* model : order) {
+    if (obstacle(*model, flags).empty()) return *model;
+  }
+  refuse(*order.front(), obstacle(*order.front(), flags));
+}
+
+const std::vector<std::vector<double>>& Team::link_bandwidths() const {
+  if (impl_->bandwidths.empty()) {
+    processes().collectively("finding the links",
+                             [&] { impl_->bandwidths = impl_->model_bandwidths(*impl_->members); });
+  }
+  return impl_->bandwidths;
+}
+
+std::shared_ptr<detail::Transport> Team::transport(const Model& model, const ModelFlags& flags) const {
+  if (const std::string reason = shape_obstacle(*impl_->members, model, flags); !reason.empty()) refuse(model, reason);
+  ModelFlags relevant = flags;
+  relevant.use_hp_streams = relevant.norm_overlap = false;  // they change the schedule only
+  for (const auto& made : impl_->transports) {
+    if (made.name == model.transport && made.flags == relevant) return made.transport;
+  }
+  if (const std::string reason = obstacle(model, flags); !reason.empty()) refuse(model, reason);
+  const detail::TransportKind& kind = transport_kind(*impl_, model);
+  processes().collectively("starting a transport", [&] {
+    impl_->transports.push_back({kind.name, relevant, kind.make(impl_->members, relevant)});
+  });
+  return impl_->transports.back().transport;
+}
+
+}  // namespace yoke

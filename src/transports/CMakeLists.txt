@@ -1,0 +1,8 @@
+add_subdirectory(common)
+add_subdirectory(copy)
+add_subdirectory(peer_store)
+add_subdirectory(managed)
+add_subdirectory(mpi)
+add_subdirectory(nccl)
+add_subdirectory(nvshmem)
+add_subdirectory(vmm)

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <yoke/comm/team.hpp>
+#include <yoke/core/size.hpp>
+
+#include "transports/common/messages.hpp"
+
+namespace yoke::detail {
+namespace {
+
+/// Kernels move this much at a time where they can.
+constexpr std::size_t box_alignment = 16;
+/// Below this, packing a box beside others costs less than a message of its own.
+constexpr std::size_t least_in_place_bytes = 16384;
+
+bool is_contiguous(const Pitch& pitch, const Extent& extent) {
+  const Pitch packed = Pitch::packed(extent);
+  return (extent.rows == 1 || pitch.row == packed.row) && (extent.planes == 1 || pitch.plane == packed.plane);
+}
+
+bool is_contiguous(const Message& message) {
+  return is_contiguous(message.from.pitch, message.extent) && is_contiguous(message.to.pitch, message.extent);
+}
+
+Message parcel(Place from, Place to, std::size_t bytes) {
+  const Extent extent{bytes};
+  from.pitch = to.pitch = Pitch::packed(extent);
+  return {from, to, extent};
+}
+
+/// Lays boxes out in scratch memory that does not exist yet: its places have no memory until `allocate_for`.
+class ScratchLayout {
+ public:
+  ScratchLayout(int devices, std::size_t header_bytes) : bytes_(devices, round_up(header_bytes, box_alignment)) {}
+
+  Place add(int device, const Extent& extent) {
+    const Place place{.device = device, .offset = bytes_[device], .pitch = Pitch::packed(extent)};
+    bytes_[device] += round_up(extent.bytes(), box_alignment);
+    return place;
+  }
+
+  std::unique_ptr<TeamMemory> allocate_for(std::initializer_list<std::vector<Message>*> lists,
+                                           const Allocate& allocate) const {
+    if (std::ranges::max(bytes_) == 0 && std::ranges::all_of(lists, [](auto* list) { return list->empty(); }))
+      return {};
+    auto scratch = allocate(bytes_);
+    for (std::vector<Message>* list : lists) {
+      for (Message& message : *list) {
+        if (message.from.memory == nullptr) message.from.memory = scratch.get();
+        if (message.to.memory == nullptr) message.to.memory = scratch.get();
+      }
+    }
+    return scratch;
+  }
+
+ private:
+  std::vector<std::size_t> bytes_;
+};
+
+}  // namespace
+
+Relay::Relay(std::span<const Message> messages, int devices, const Allocate& allocate) {
+  ScratchLayout layout(devices, 0);
+  for (const Message& message : messages) {
+    const Place stop = layout.add(message.from.device, message.extent);
+    first_legs.push_back({message.from, stop, message.extent});
+    second_legs.push_back({stop, message.to, message.extent});
+  }
+  scratch = layout.allocate_for({&first_legs, &second_legs}, allocate);
+}
+
+Packing::Packing(std::span<const Message> messages, int devices, const Allocate& allocate, Options options) {
+  std::map<DevicePair, std::vector<Message>> by_pair;
+  for (const Message& message : messages) {
+    if (message.extent.bytes() > 0) by_pair[{message.from.device, message.to.device}].push_back(message);
+  }
+  ScratchLayout layout(devices, options.header_bytes);
+  for (const auto& [pair, group] : by_pair) {
+    const Place outbox = layout.add(pair.from, {});
+    const std::size_t first_pack = packs.size();
+    for (const Message& message : group) {
+      const std::size_t bytes = message.extent.bytes();
+      if (options.in_place && is_contiguous(message) && (bytes >= least_in_place_bytes || group.size() <= 2)) {
+        parcels.push_back(parcel(message.from, message.to, bytes));
+      } else {
+        packs.push_back({message.from, layout.add(pair.from, message.extent), message.extent});
+        unpacks.push_back({{}, message.to, message.extent});
+      }
+    }
+    const std::size_t packed_bytes = layout.add(pair.from, {}).offset - outbox.offset;
+    if (packed_bytes == 0) continue;
+    parcels.push_back(parcel(outbox, layout.add(pair.to, {}), packed_bytes));
+    for (Message& unpack : std::span(unpacks).subspan(first_pack)) unpack.from = layout.add(pair.to, unpack.extent);
+  }
+  scratch = layout.allocate_for({&packs, &parcels, &unpacks}, allocate);
+}
+
+BoxCopy local_copy(const Message& message, int first_local) {
+  return {address(message.to, first_local), message.to.pitch, address(message.from, first_local), message.from.pitch,
+          message.extent};
+}
+
+std::vector<BoxCopy> copies_within(std::span<const Message> messages, int device) {
+  std::vector<BoxCopy> copies;
+  for (const Message& message : messages) {
+    if (message.from.device == device && message.to.device == device) copies.push_back(local_copy(message, device));
+  }
+  return copies;
+}
+
+std::vector<int> partners(std::span<const Message> messages, int device) {
+  std::set<int> others;
+  for (const Message& message : messages) {
+    if (message.from.device == device) others.insert(message.to.device);
+    if (message.to.device == device) others.insert(message.from.device);
+  }
+  others.erase(device);
+  return {others.begin(), others.end()};
+}
+
+}  // namespace yoke::detail

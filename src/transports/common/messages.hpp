@@ -1,0 +1,57 @@
+#pragma once
+
+// Rewrites of a plan's messages, for transports that cannot move a strided box in one hop.
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <yoke/comm/detail/transport.hpp>
+
+namespace yoke::detail {
+
+/// Like Transport::allocate.
+using Allocate = std::function<std::unique_ptr<TeamMemory>(std::span<const std::size_t> bytes)>;
+
+/// Each message as two, which meet in scratch memory of the sender's.
+struct Relay {
+  Relay(std::span<const Message> messages, int devices, const Allocate& allocate);
+
+  std::vector<Message> first_legs;
+  std::vector<Message> second_legs;
+  std::unique_ptr<TeamMemory> scratch;
+};
+
+/// Messages as contiguous parcels. Those from one device to another are packed into one parcel, except that a large
+/// contiguous one travels in place. Every rank computes the same parcels in the same order.
+struct Packing {
+  struct Options {
+    bool in_place = true;          ///< false packs every message
+    std::size_t header_bytes = 0;  ///< left free at the start of each device's scratch
+  };
+
+  Packing(std::span<const Message> messages, int devices, const Allocate& allocate, Options options);
+
+  std::vector<Message> packs;    ///< within the sender, before
+  std::vector<Message> parcels;  ///< one row each, and never empty
+  std::vector<Message> unpacks;  ///< within the receiver, after
+  std::unique_ptr<TeamMemory> scratch;
+};
+
+/// The place's address, in the process whose devices start at `first_local`.
+inline std::byte* address(const Place& place, int first_local) {
+  return place.memory->data(place.device - first_local) + place.offset;
+}
+
+/// The copy for a message between devices of this process.
+BoxCopy local_copy(const Message& message, int first_local);
+
+/// The copies for those of `messages` that stay within `device`, which is this process's only one.
+std::vector<BoxCopy> copies_within(std::span<const Message> messages, int device);
+
+/// The other devices that `device` sends to or receives from, in order.
+std::vector<int> partners(std::span<const Message> messages, int device);
+
+}  // namespace yoke::detail

@@ -1,0 +1,1 @@
+yoke_add_library(transport_copy SOURCES copy.cpp PUBLIC yoke::transport_common)

@@ -1,0 +1,1 @@
+yoke_add_library(transport_managed SOURCES managed.cpp PUBLIC yoke::transport_common)

@@ -1,0 +1,63 @@
+#include <utility>
+
+#include <yoke/core/error.hpp>
+
+#include "transports/common/buffers.hpp"
+#include "transports/common/event_exchange.hpp"
+#include "transports/common/messages.hpp"
+#include "transports/managed/managed.hpp"
+
+namespace yoke::detail {
+namespace {
+
+// A receiver loads from an outbox that the sender fills, and not from the sources. The sender may then overwrite those
+// without waiting for its readers, and only the outbox's pages are mapped on other devices.
+class ManagedTransport final : public Transport {
+ public:
+  explicit ManagedTransport(std::shared_ptr<Members> members) : members_(std::move(members)) {}
+
+  std::unique_ptr<TeamMemory> allocate(std::span<const std::size_t> bytes) override { return allocate_for(bytes, {}); }
+
+  std::unique_ptr<Exchange> prepare(std::span<const Message> messages) override {
+    for (const Message& message : messages) {
+      // Without peer access the driver migrates the pages, so only a link that moves wrong data is an obstacle.
+      const std::string fault = members_->links.corruption(message.to.device, message.from.device, Access::load);
+      if (!fault.empty()) {
+        throw Unavailable("model multi_threaded_um cannot run: " + fault +
+                          "; choose a copy model, such as multi_threaded_copy");
+      }
+    }
+    Relay relay(messages, members_->size(), [&](auto bytes) { return allocate_for(bytes, messages); });
+    return make_event_exchange(members_->local,
+                               {relay.first_legs, relay.second_legs, copy_by_kernel, std::move(relay.scratch)});
+  }
+
+  [[nodiscard]] std::string describe() const override { return "kernel loads from peers' managed memory"; }
+
+ private:
+  /// Each block lives on its own device, and is mapped on those that receive from it in `messages`.
+  [[nodiscard]] std::unique_ptr<TeamMemory> allocate_for(std::span<const std::size_t> bytes,
+                                                         std::span<const Message> messages) const {
+    auto memory = allocate_buffers(*members_, bytes, MemoryKind::managed);
+    for (int device = 0; device < members_->size(); ++device) {
+      if (bytes[device] == 0) continue;
+      std::vector<Device> readers;
+      for (const int partner : partners(messages, device)) readers.push_back(members_->local[partner]);
+      const Stream stream(members_->local[device]);
+      memory->buffers[device].advise_placement(stream, readers);
+      stream.sync();
+    }
+    return memory;
+  }
+
+  std::shared_ptr<Members> members_;
+};
+
+}  // namespace
+
+TransportKind managed_transport() {
+  return {"managed", [](Members&, const ModelFlags&) { return ""; },
+          [](const auto& members, const ModelFlags&) { return std::make_shared<ManagedTransport>(members); }};
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "comm/team_impl.hpp"
+
+namespace yoke::detail {
+
+/// MPI's point-to-point messages: on device pointers where MPI is CUDA-aware, else through pinned memory.
+TransportKind mpi_transport();
+
+/// The group of all ranks, if `mpirun` or `srun` started this process, and otherwise null.
+std::shared_ptr<ProcessGroup> join_launched_ranks();
+
+}  // namespace yoke::detail

@@ -1,0 +1,1 @@
+yoke_add_library(transport_nccl SOURCES absent.cpp PUBLIC yoke::comm)
