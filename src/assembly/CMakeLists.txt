@@ -6,5 +6,5 @@ yoke_add_library(assembly
 target_sources(yoke_assembly PRIVATE team.cpp)
 target_link_libraries(yoke_assembly
   PUBLIC yoke::comm
-  PRIVATE yoke::topology yoke::transport_copy yoke::transport_managed yoke::transport_mpi yoke::transport_nccl
+  PRIVATE yoke::discovery yoke::transport_copy yoke::transport_managed yoke::transport_mpi yoke::transport_nccl
           yoke::transport_nvshmem yoke::transport_peer_store yoke::transport_vmm)

@@ -3,7 +3,7 @@
 
 #include <yoke/assembly/devices.hpp>
 #include <yoke/assembly/team.hpp>
-#include <yoke/topology/machine.hpp>
+#include <yoke/runtime/discover.hpp>
 
 #include "assembly/teams.hpp"
 #include "comm/one_process.hpp"
@@ -21,40 +21,65 @@ namespace yoke {
 namespace detail {
 namespace {
 
-Bandwidths model_bandwidths(Members& members) {
-  Bandwidths all(members.size());
-  for (int from = 0; from < members.size(); ++from) {
-    for (const Member& to : members.all) {
-      const bool same = to.host == members.all[from].host && to.uuid == members.all[from].uuid;
-      all[from].push_back(1e9 * (same ? Link{.kind = LinkKind::local} : Link::pcie(true)).gb_per_second());
-    }
+/// The model of a network: about 100 Gb/s, and slower than any link within a host.
+constexpr double network_gb_per_second = 10;
+
+/// From `from`, which is one of the `visible` devices that `wiring` describes, to every device of the team.
+std::vector<double> bandwidths_from(const Member& from, const Members& members, const std::vector<Device>& visible,
+                                    const Machine& wiring) {
+  const auto position = [&](const Member& member) {
+    const auto is_it = [&](const Device& device) {
+      return device.info().uuid == member.uuid && device.info().partition == member.partition;
+    };
+    return static_cast<int>(std::ranges::find_if(visible, is_it) - visible.begin());
+  };
+  const int start = position(from);
+  std::vector<double> row;
+  for (const Member& to : members.all) {
+    const int end = position(to);
+    const Link link = end < wiring.size() ? wiring.link(start, end) : Link::pcie(false);
+    row.push_back(1e9 * (to.host == from.host ? link.gb_per_second() : network_gb_per_second));
   }
-  return all;
+  return row;
+}
+
+Bandwidths model_bandwidths(Members& members, const std::vector<Device>& visible) {
+  std::vector<double> mine;
+  members.group->agree([&] {
+    const Machine wiring = discover_machine(visible);
+    for (const Member& from : std::span(members.all).subspan(members.first_local(), members.local.size())) {
+      std::ranges::copy(bandwidths_from(from, members, visible, wiring), std::back_inserter(mine));
+    }
+  });
+  const std::vector<double> all = members.group->all_gather_values<double>(mine);
+  Bandwidths rows;
+  for (auto row = all.begin(); row != all.end(); row += members.size()) rows.emplace_back(row, row + members.size());
+  return rows;
 }
 
 }  // namespace
 
-Team assemble_team(std::vector<Device> local, std::shared_ptr<ProcessGroup> group) {
+Team assemble_team(std::vector<Device> local, std::vector<Device> visible, std::shared_ptr<ProcessGroup> group) {
   auto team = std::make_shared<TeamImpl>();
   team->members = std::make_shared<Members>(std::move(local), std::move(group));
   team->kinds = {copy_transport(), peer_store_transport(), managed_transport(), mpi_transport(),
                  nccl_transport(), nvshmem_transport(),    vmm_transport()};
-  team->model_bandwidths = model_bandwidths;
+  team->model_bandwidths = [visible = std::move(visible)](Members& members) {
+    return model_bandwidths(members, visible);
+  };
   return Team(team);
 }
 
 Team assemble_ranks(std::string_view choice, std::shared_ptr<ProcessGroup> group) {
-  std::vector<Device> mine;
+  std::vector<Device> visible;
+  std::size_t rank_on_host = 0;
   group->collectively("choosing devices", [&] {
     const std::vector<std::string> hosts = group->all_gather_text(host_name());
     const auto own = hosts.begin() + group->rank();
-    const auto rank_on_host = static_cast<std::size_t>(std::count(hosts.begin(), own, *own));
-    group->agree([&] {
-      const std::vector<Device> visible = devices(choice);
-      mine = {visible[rank_on_host % visible.size()]};
-    });
+    rank_on_host = std::count(hosts.begin(), own, *own);
+    group->agree([&] { visible = devices(choice); });
   });
-  return assemble_team(std::move(mine), std::move(group));
+  return assemble_team({visible[rank_on_host % visible.size()]}, visible, std::move(group));
 }
 
 }  // namespace detail
@@ -64,6 +89,8 @@ Team all_devices(std::string_view choice) {
   return make_team(devices(choice));
 }
 
-Team make_team(std::vector<Device> devices) { return detail::assemble_team(std::move(devices), detail::one_process()); }
+Team make_team(const std::vector<Device>& devices) {
+  return detail::assemble_team(devices, devices, detail::one_process());
+}
 
 }  // namespace yoke

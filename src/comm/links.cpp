@@ -6,66 +6,66 @@
 
 namespace yoke::detail {
 
-std::string Links::fault(int actor, int owner, Access access) {
-  probe(actor, owner, access);
-  return known_fault(actor, owner, access);
+std::string Links::fault(DevicePair pair, Mechanism mechanism) {
+  const Device& from = devices_[pair.from];
+  const Device& to = devices_[pair.to];
+  const bool is_a_link = from.info().uuid != to.info().uuid;  // partitions of one device have none between them
+  if (is_a_link && !verdicts_.contains({pair, mechanism}) && known_fault(pair, mechanism).empty()) {
+    if (!probe_) probe_.emplace();
+    verdicts_.insert({{pair, mechanism}, probe_->check(from, to, mechanism)});
+  }
+  return known_fault(pair, mechanism);
 }
 
-std::string Links::corruption(int actor, int owner, Access access) {
-  probe(actor, owner, access);
-  const auto found = probed_.find({actor, owner, access});
-  return found == probed_.end() ? "" : found->second;
+std::string Links::corruption(DevicePair pair, Mechanism mechanism) {
+  const std::string found = fault(pair, mechanism);
+  const auto verdict = verdicts_.find({pair, mechanism});
+  return verdict != verdicts_.end() && verdict->second.state == LinkState::corrupt ? found : "";
 }
 
-void Links::record_refusal(int actor, int owner, const std::string& cause) {
-  refusals_[{actor, owner}] =
-      fmt::format("the driver refused {} access to {} ({})", devices_[actor].label(), devices_[owner].label(), cause);
+void Links::record_refusal(DevicePair pair, Mechanism mechanism, const std::string& cause) {
+  verdicts_[{pair, mechanism}] = {LinkState::staged, cause};
 }
 
-bool Links::all_usable(Access access) const {
-  for (int actor = 0; actor < std::ssize(devices_); ++actor) {
-    for (int owner = 0; owner < std::ssize(devices_); ++owner) {
-      if (!known_fault(actor, owner, access).empty()) return false;
+bool Links::all_usable(Mechanism mechanism) const {
+  for (int from = 0; from < std::ssize(devices_); ++from) {
+    for (int to = 0; to < std::ssize(devices_); ++to) {
+      if (!known_fault({from, to}, mechanism).empty()) return false;
     }
   }
   return true;
 }
 
-std::string Links::disconnection(Access access) const {
+std::string Links::disconnection(Mechanism mechanism) const {
   const auto either_fault = [&](int a, int b) {
-    const std::string there = known_fault(a, b, access);
-    return there.empty() ? known_fault(b, a, access) : there;
+    const std::string there = known_fault({a, b}, mechanism);
+    return there.empty() ? known_fault({b, a}, mechanism) : there;
   };
-  std::vector<bool> reached(devices_.size());
-  reached[0] = true;
+  std::vector<char> reached(devices_.size());
+  reached[0] = 1;
   for (std::vector<int> frontier{0}; !frontier.empty();) {
     const int from = frontier.back();
     frontier.pop_back();
     for (int to = 0; to < std::ssize(devices_); ++to) {
       if (reached[to] || !either_fault(from, to).empty()) continue;
-      reached[to] = true;
+      reached[to] = 1;
       frontier.push_back(to);
     }
   }
-  const auto cut_off = std::find(reached.begin(), reached.end(), false);
+  const auto cut_off = std::ranges::find(reached, 0);
   return cut_off == reached.end() ? "" : either_fault(0, static_cast<int>(cut_off - reached.begin()));
 }
 
-std::string Links::known_fault(int actor, int owner, Access access) const {
-  if (actor == owner) return "";
-  if (!devices_[actor].has_peer_access_to(devices_[owner])) {
-    return fmt::format("{} has no peer access to {}", devices_[actor].label(), devices_[owner].label());
-  }
-  if (const auto refusal = refusals_.find({actor, owner}); refusal != refusals_.end()) return refusal->second;
-  const auto found = probed_.find({actor, owner, access});
-  return found == probed_.end() ? "" : found->second;
-}
-
-void Links::probe(int actor, int owner, Access access) {
-  // Partitions of one device have no link between them.
-  if (devices_[actor].info().uuid == devices_[owner].info().uuid) return;
-  if (probed_.contains({actor, owner, access}) || !known_fault(actor, owner, access).empty()) return;
-  probed_[{actor, owner, access}] = "";
+std::string Links::known_fault(DevicePair pair, Mechanism mechanism) const {
+  if (pair.from == pair.to) return "";
+  const Device& from = devices_[pair.from];
+  const Device& to = devices_[pair.to];
+  const auto& [actor, owner] = mechanism == Mechanism::load ? std::tie(to, from) : std::tie(from, to);
+  if (!actor.has_peer_access_to(owner)) return fmt::format("{} has no peer access to {}", actor.label(), owner.label());
+  const auto found = verdicts_.find({pair, mechanism});
+  if (found == verdicts_.end() || found->second.state == LinkState::direct) return "";
+  return fmt::format("a {} from {} to {} is {} ({})", to_string(mechanism), from.label(), to.label(),
+                     found->second.state == LinkState::corrupt ? "corrupt" : "refused", found->second.detail);
 }
 
 }  // namespace yoke::detail

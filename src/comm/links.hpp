@@ -1,18 +1,15 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
-#include <yoke/runtime/device.hpp>
+#include <yoke/comm/link_probe.hpp>
+#include <yoke/comm/team.hpp>
 
 namespace yoke::detail {
-
-/// How one device, the actor, touches the memory of another, the owner.
-enum class Access : std::uint8_t { copy, load, store };
 
 /// What is known of the links between the devices of one process. Each is probed when first asked about, and only once.
 /// Answers are one line that names the pair, or "" where nothing is wrong.
@@ -20,24 +17,23 @@ class Links {
  public:
   explicit Links(std::vector<Device> devices) : devices_(std::move(devices)) {}
 
-  /// Why the actor cannot use this access: there is none, the driver refused it, or it moves wrong data.
-  std::string fault(int actor, int owner, Access access);
+  /// Why data cannot go directly this way: there is no access, the driver refused it, or wrong data arrives.
+  std::string fault(DevicePair pair, Mechanism mechanism);
   /// Only the last of those.
-  std::string corruption(int actor, int owner, Access access);
-  void record_refusal(int actor, int owner, const std::string& cause);
+  std::string corruption(DevicePair pair, Mechanism mechanism);
+  void record_refusal(DevicePair pair, Mechanism mechanism, const std::string& cause);
 
   // These two go by what is known, and probe nothing.
-  [[nodiscard]] bool all_usable(Access access) const;
-  /// Why no choice of neighbours could join all the devices with this access in both directions.
-  [[nodiscard]] std::string disconnection(Access access) const;
+  [[nodiscard]] bool all_usable(Mechanism mechanism) const;
+  /// Why no choice of neighbours could join all the devices by this mechanism, in both directions.
+  [[nodiscard]] std::string disconnection(Mechanism mechanism) const;
 
  private:
-  [[nodiscard]] std::string known_fault(int actor, int owner, Access access) const;
-  void probe(int actor, int owner, Access access);
+  [[nodiscard]] std::string known_fault(DevicePair pair, Mechanism mechanism) const;
 
   std::vector<Device> devices_;
-  std::map<std::pair<int, int>, std::string> refusals_;
-  std::map<std::tuple<int, int, Access>, std::string> probed_;
+  std::optional<LinkProbe> probe_;
+  std::map<std::pair<DevicePair, Mechanism>, LinkVerdict> verdicts_;
 };
 
 }  // namespace yoke::detail

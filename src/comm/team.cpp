@@ -57,14 +57,14 @@ const detail::TransportKind& transport_kind(const detail::TeamImpl& team, const 
 }
 
 bool peer_stores_look_sound(Members& members, std::span<const DevicePair> in_use) {
-  if (!members.links.all_usable(detail::Access::store)) return false;
+  if (!members.links.all_usable(Mechanism::store)) return false;
   std::vector<DevicePair> pairs(in_use.begin(), in_use.end());
   for (int device = 0; in_use.empty() && device < members.size(); ++device) {
     const int next = (device + 1) % members.size();
     pairs.insert(pairs.end(), {{device, next}, {next, device}});
   }
-  return std::ranges::all_of(
-      pairs, [&](DevicePair pair) { return members.links.fault(pair.from, pair.to, detail::Access::store).empty(); });
+  return std::ranges::all_of(pairs,
+                             [&](DevicePair pair) { return members.links.fault(pair, Mechanism::store).empty(); });
 }
 
 /// Best first. Flags may rule out the favourites, so every other model follows them.

@@ -13,6 +13,6 @@ namespace yoke {
 Team all_devices(std::string_view choice = "auto");
 
 /// A team of this process alone, also under `mpirun`. The devices are distinct and of one back end.
-Team make_team(std::vector<Device> devices);
+Team make_team(const std::vector<Device>& devices);
 
 }  // namespace yoke

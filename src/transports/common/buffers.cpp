@@ -34,16 +34,16 @@ std::unique_ptr<TeamMemory> PeerPools::allocate(std::span<const std::size_t> byt
   return memory;
 }
 
-std::string PeerPools::connect(int actor, int owner, Access access) const {
-  std::string fault = members_->links.fault(actor, owner, access);
-  const Device& peer = members_->local[actor];
-  if (!fault.empty() || pools_[owner].is_accessible_from(peer)) return fault;
+std::string PeerPools::connect(DevicePair pair, Mechanism mechanism) const {
+  std::string fault = members_->links.fault(pair, mechanism);
+  const Device& peer = members_->local[pair.from];
+  if (!fault.empty() || pools_[pair.to].is_accessible_from(peer)) return fault;
   try {
-    pools_[owner].enable_access(peer);
-  } catch (const DeviceError& refusal) {
-    members_->links.record_refusal(actor, owner, refusal.what());
+    pools_[pair.to].enable_access(peer);
+  } catch (const Error& refusal) {
+    members_->links.record_refusal(pair, mechanism, refusal.what());
   }
-  return members_->links.fault(actor, owner, access);
+  return members_->links.fault(pair, mechanism);
 }
 
 }  // namespace yoke::detail

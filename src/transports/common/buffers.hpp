@@ -29,8 +29,8 @@ class PeerPools {
   explicit PeerPools(std::shared_ptr<Members> members);
 
   [[nodiscard]] std::unique_ptr<TeamMemory> allocate(std::span<const std::size_t> bytes) const;
-  /// Checks the link, and lets `actor` reach the pool of `owner`. Returns why it cannot, or "".
-  [[nodiscard]] std::string connect(int actor, int owner, Access access) const;
+  /// Checks the link, and lets the sender reach the receiver's pool. Returns why it cannot, or "".
+  [[nodiscard]] std::string connect(DevicePair pair, Mechanism mechanism) const;
 
  private:
   std::shared_ptr<Members> members_;

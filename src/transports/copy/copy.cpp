@@ -46,7 +46,7 @@ class CopyTransport final : public Transport {
  private:
   bool must_stage(DevicePair pair) {
     if (always_stage_) return true;
-    const std::string fault = pools_.connect(pair.from, pair.to, Access::copy);
+    const std::string fault = pools_.connect(pair, Mechanism::copy);
     if (fault.empty()) return false;
     // Many machines have pairs without access. Only a link that promised it and then failed is news.
     const bool promised = members_->local[pair.from].has_peer_access_to(members_->local[pair.to]);

@@ -21,7 +21,7 @@ class ManagedTransport final : public Transport {
   std::unique_ptr<Exchange> prepare(std::span<const Message> messages) override {
     for (const Message& message : messages) {
       // Without peer access the driver migrates the pages, so only a link that moves wrong data is an obstacle.
-      const std::string fault = members_->links.corruption(message.to.device, message.from.device, Access::load);
+      const std::string fault = members_->links.corruption({message.from.device, message.to.device}, Mechanism::load);
       if (!fault.empty()) {
         throw Unavailable("model multi_threaded_um cannot run: " + fault +
                           "; choose a copy model, such as multi_threaded_copy");

@@ -19,7 +19,7 @@ class PeerStoreTransport final : public Transport {
 
   std::unique_ptr<Exchange> prepare(std::span<const Message> messages) override {
     for (const Message& message : messages) {
-      const std::string fault = pools_.connect(message.from.device, message.to.device, Access::store);
+      const std::string fault = pools_.connect({message.from.device, message.to.device}, Mechanism::store);
       if (!fault.empty()) throw Unavailable("the p2p models cannot run: " + refusal(fault));
     }
     return make_event_exchange(members_->local, {.pushes = {messages.begin(), messages.end()}, .move = copy_by_kernel});
@@ -37,7 +37,7 @@ class PeerStoreTransport final : public Transport {
 TransportKind peer_store_transport() {
   return {"peer_store",
           [](Members& members, const ModelFlags&) {
-            const std::string fault = members.links.disconnection(Access::store);
+            const std::string fault = members.links.disconnection(Mechanism::store);
             return fault.empty() ? "" : refusal(fault);
           },
           [](const auto& members, const ModelFlags&) { return std::make_shared<PeerStoreTransport>(members); }};
