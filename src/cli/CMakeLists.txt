@@ -8,11 +8,19 @@ target_link_libraries(yoke_cli PUBLIC yoke::core CLI11::CLI11 fmt::fmt nlohmann_
 yoke_enable_warnings(yoke_cli)
 
 set(commands
+  bandwidth_command.cpp
+  check_command.cpp
+  link_report.cpp
   main.cpp
+  topo_command.cpp
 )
 add_executable(yoke_command ${commands})
 target_link_libraries(yoke_command PRIVATE
   yoke_cli
+  yoke::assembly
+  yoke::diagnose
+  yoke::discovery
+  yoke::io
 )
 set_target_properties(yoke_command PROPERTIES OUTPUT_NAME yoke RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 yoke_enable_warnings(yoke_command)

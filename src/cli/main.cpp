@@ -5,8 +5,10 @@ namespace yoke::cli {
 namespace {
 
 /// In the order that help lists them.
-void add_commands([[maybe_unused]] CLI::App& app) {
-  // One line for each command.
+void add_commands(CLI::App& app) {
+  add_topo_command(app);
+  add_check_command(app);
+  add_bandwidth_command(app);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include <yoke/core/error.hpp>
@@ -13,22 +14,24 @@ using detail::CheckedTransfer;
 using detail::Endpoint;
 using Transfers = std::vector<CheckedTransfer*>;
 
+constexpr Seconds shortest_timing{2e-3};
+
 /// The time from a common start until each of these transfers, running side by side, was done `batch` times.
 Seconds time_batch(const Transfers& transfers, int batch) {
   const Stream& clock = transfers.front()->stream();
+  const auto issue = [&] {
+    for (const CheckedTransfer* transfer : transfers) transfer->issue();
+  };
   const auto join = [&] {
     for (const CheckedTransfer* other : std::span(transfers).subspan(1)) clock.wait(other->stream().record());
   };
   const Event start(clock.device(), Event::Timing::on);
   const Event end(clock.device(), Event::Timing::on);
-  // An untimed transfer warms the path, and lets the host get ahead of the device.
-  for (const CheckedTransfer* transfer : transfers) transfer->issue();
+  if (batch > 1) issue();  // untimed: with short transfers, the host needs a head start on the device
   join();
   clock.record(start);
   for (const CheckedTransfer* other : std::span(transfers).subspan(1)) other->stream().wait(start);
-  for (int repeat = 0; repeat < batch; ++repeat) {
-    for (const CheckedTransfer* transfer : transfers) transfer->issue();
-  }
+  for (int repeat = 0; repeat < batch; ++repeat) issue();
   join();
   clock.record(end);
   for (const CheckedTransfer* transfer : transfers) transfer->finish();
@@ -39,8 +42,14 @@ Seconds time_batch(const Transfers& transfers, int batch) {
 std::optional<double> time_verified(const Transfers& transfers, const BandwidthMeter::Options& options,
                                     LinkVerdict& verdict) {
   for (CheckedTransfer* transfer : transfers) transfer->arm(options.bytes);
+  int batch = 1;
+  if (options.max_batch > 1) {
+    time_batch(transfers, 1);  // the first use of a path may load a kernel or allocate
+    const double to_fill = std::ceil(shortest_timing / std::max(time_batch(transfers, 1), Seconds(1e-9)));
+    batch = std::min(static_cast<int>(to_fill), options.max_batch);
+  }
   std::vector<double> seconds(options.rounds);
-  for (double& round : seconds) round = time_batch(transfers, options.batch).count() / options.batch;
+  for (double& round : seconds) round = time_batch(transfers, batch).count() / batch;
   for (const CheckedTransfer* transfer : transfers) {
     if (LinkVerdict found = transfer->verify(); found.state == LinkState::corrupt) {
       verdict = std::move(found);
@@ -62,7 +71,7 @@ LinkSpeed measure(detail::TransferRig& rig, const BandwidthMeter::Options& optio
   if (speed.verdict.state != wanted) return speed;
   if (const auto seconds = time_verified({&forth}, options, speed.verdict)) speed.gb_per_second = gigabytes / *seconds;
 
-  const BandwidthMeter::Options tiny{sizeof(std::uint64_t), options.rounds, 8 * options.batch};
+  const BandwidthMeter::Options tiny{sizeof(std::uint64_t), options.rounds, options.max_batch};
   if (speed.verdict.state == wanted) {
     if (const auto seconds = time_verified({&forth}, tiny, speed.verdict)) speed.latency_microseconds = 1e6 * *seconds;
   }
@@ -82,7 +91,8 @@ LinkSpeed measure(detail::TransferRig& rig, const BandwidthMeter::Options& optio
 
 BandwidthMeter::BandwidthMeter(const Options& options)
     : options_(options), rig_(std::make_shared<detail::TransferRig>(options.bytes)) {
-  if (options.rounds < 1 || options.batch < 1) throw InputError("a bandwidth needs at least one round of one transfer");
+  if (options.rounds < 1 || options.max_batch < 1)
+    throw InputError("a bandwidth needs at least one round of one transfer");
   options_.bytes = rig_->bytes();
 }
 

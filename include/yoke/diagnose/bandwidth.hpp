@@ -21,11 +21,11 @@ struct LinkSpeed {
 /// the pair, if a transfer hangs. For one thread at a time.
 class BandwidthMeter {
  public:
-  /// Each figure is the median of `rounds` timings of `batch` transfers.
+  /// Each figure is the median of `rounds` timings, each of enough transfers to fill 2 ms, up to `max_batch`.
   struct Options {
     std::size_t bytes = std::size_t{64} << 20;
     int rounds = 5;
-    int batch = 8;
+    int max_batch = 64;
   };
 
   explicit BandwidthMeter(const Options& options);

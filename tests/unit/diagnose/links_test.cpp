@@ -15,7 +15,7 @@ namespace {
 
 void expect_sound_links(const std::vector<Device>& pair) {
   LinkProbe probe;
-  BandwidthMeter meter({.bytes = 100'001, .rounds = 1, .batch = 1});
+  BandwidthMeter meter({.bytes = 100'001, .rounds = 1, .max_batch = 1});
   std::vector speeds{meter.staged(pair[0], pair[1]), meter.from_host(pair[1]), meter.to_host(pair[0])};
   EXPECT_EQ(speeds.front().verdict.state, LinkState::staged);
   for (const Mechanism mechanism : all_mechanisms) {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include <yoke/core/deadline.hpp>
+
+#include "arguments.hpp"
+
+namespace yoke::cli {
+
+/// Adds `--devices`, whose value is for `yoke::devices`.
+inline CLI::Option* add_devices_option(CLI::App& command, std::string& choice) {
+  return command.add_option("--devices", choice, "auto, cuda, cuda:0,2, cuda:0/4, cpu, cpu/4 or sim:FILE")
+      ->capture_default_str();
+}
+
+/// Adds `--timeout`, which takes effect before the command runs.
+inline CLI::Option* add_timeout_option(CLI::App& command) {
+  return command
+      .add_option_function<double>(
+          "--timeout", [](double seconds) { set_timeout(Seconds(seconds)); },
+          "Seconds until a wait counts as a hang; YOKE_TIMEOUT or 60 unless given")
+      ->check(positive_number());
+}
+
+}  // namespace yoke::cli
