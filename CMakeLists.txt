@@ -7,6 +7,7 @@ option(YOKE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(YokeCcache)
 include(YokeCuda)
 include(YokeTargets)
 

@@ -1,13 +1,33 @@
-# Enables CUDA where nvcc is found, and sets YOKE_WITH_CUDA.
-include(CheckLanguage)
+# Enables CUDA where a recent enough nvcc is found, and sets YOKE_WITH_CUDA.
+set(yoke_least_cuda 12.8)
 
-if(NOT DEFINED YOKE_WITH_CUDA)
-  check_language(CUDA)
+if(YOKE_WITH_CUDA OR NOT DEFINED YOKE_WITH_CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    set(yoke_nvcc ${CMAKE_CUDA_COMPILER})
+  elseif(DEFINED ENV{CUDACXX})
+    set(yoke_nvcc $ENV{CUDACXX})
+  else() # NVIDIA's installers leave nvcc off the PATH
+    find_program(yoke_nvcc nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_PATH PATHS /usr/local/cuda
+                 PATH_SUFFIXES bin NO_CACHE)
+  endif()
+  execute_process(COMMAND ${yoke_nvcc} --version OUTPUT_VARIABLE yoke_nvcc_banner ERROR_QUIET)
+  if(NOT yoke_nvcc_banner MATCHES "release ([0-9.]+)")
+    set(yoke_no_cuda "nvcc was not found")
+  elseif(CMAKE_MATCH_1 VERSION_LESS yoke_least_cuda)
+    set(yoke_no_cuda "${yoke_nvcc} is CUDA ${CMAKE_MATCH_1}, and ${yoke_least_cuda} or later is needed")
+  endif()
+
+  if(yoke_no_cuda AND YOKE_WITH_CUDA)
+    message(FATAL_ERROR "YOKE_WITH_CUDA is on, but ${yoke_no_cuda}")
+  elseif(yoke_no_cuda)
+    # Not cached, so that a toolkit installed later is found.
+    message(STATUS "yoke: building for the CPU only: ${yoke_no_cuda}")
+    set(YOKE_WITH_CUDA OFF)
+  else()
+    option(YOKE_WITH_CUDA "Build the cuda back end" ON)
+    set(CMAKE_CUDA_COMPILER ${yoke_nvcc} CACHE FILEPATH "CUDA compiler")
+  endif()
 endif()
-if(CMAKE_CUDA_COMPILER)
-  set(yoke_found_nvcc ON)
-endif()
-option(YOKE_WITH_CUDA "Build the cuda back end" ${yoke_found_nvcc})
 
 if(YOKE_WITH_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
@@ -23,6 +43,8 @@ if(YOKE_WITH_CUDA)
   if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION) # CMake 3.25.1, as in Debian 12, does not know that nvcc has C++20
     string(APPEND CMAKE_CUDA_FLAGS " -std=c++20")
   endif()
-  find_package(CUDAToolkit 12.8 REQUIRED)
+  find_package(CUDAToolkit ${yoke_least_cuda} REQUIRED)
+  list(GET CUDAToolkit_INCLUDE_DIRS 0 yoke_cuda_include_dir)
+  set(YOKE_CUDA_INCLUDE_DIR ${yoke_cuda_include_dir} CACHE INTERNAL "For scripts/tidy.py")
   message(STATUS "yoke: GPU targets: ${CMAKE_CUDA_ARCHITECTURES}")
 endif()

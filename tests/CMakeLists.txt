@@ -56,6 +56,7 @@ function(yoke_add_python_test name file)
     TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT "YOKE_TEST_DATA=${YOKE_TEST_DATA};${arg_ENVIRONMENT}")
 endfunction()
 
+add_subdirectory(layering)
 add_subdirectory(unit/core)
 add_subdirectory(unit/topology)
 add_subdirectory(unit/diagnose)

@@ -1,4 +1,4 @@
-yoke_add_test(io SOURCES io_test.cpp LIBRARIES yoke::io)
+yoke_add_test(io THREADED SOURCES io_test.cpp LIBRARIES yoke::io)
 
 add_executable(array_tool array_tool.cpp)
 target_link_libraries(array_tool PRIVATE yoke::io)

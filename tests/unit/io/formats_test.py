@@ -61,7 +61,18 @@ class Npy(FormatTest):
                 self.assert_same_bits(self.copy(self.save(array)), array)
 
     def test_awkward_shapes(self):
-        for shape in [(1,), (1, 1), (1, 9), (9, 1), (3, 1, 4), (4, 3, 1), (700, 900), (5, 9000), (9000, 5), (70, 60, 80)]:
+        for shape in [
+            (1,),
+            (1, 1),
+            (1, 9),
+            (9, 1),
+            (3, 1, 4),
+            (4, 3, 1),
+            (700, 900),
+            (5, 9000),
+            (9000, 5),
+            (70, 60, 80),
+        ]:
             for layout in "CF":
                 array = random_array(shape, "u4").copy(layout)
                 self.assert_same_bits(self.copy(self.save(array)), array)
@@ -204,7 +215,9 @@ class Hdf5(FormatTest):
                 if at < data and self.outcome("bad.h5", "out.npy").returncode == 0:  # the byte was padding
                     self.assert_same_bits(np.load(self.folder / "out.npy"), array)
                 else:
-                    self.assertIn("bad.h5", self.fails("bad.h5", "out.npy", saying="HDF5" if at < 8 else "damaged").stderr)
+                    self.assertIn(
+                        "bad.h5", self.fails("bad.h5", "out.npy", saying="HDF5" if at < 8 else "damaged").stderr
+                    )
 
     def test_lack_of_space_leaves_the_old_file(self):
         self.save(random_array((300, 300), "f4"))

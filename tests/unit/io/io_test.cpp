@@ -7,6 +7,8 @@
 #include <random>
 #include <set>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include <gtest/gtest.h>
 #include <sys/stat.h>
@@ -72,6 +74,19 @@ TEST_F(Files, TwoWritersOfOneTargetDoNotMix) {
   save("out", "a faster one");
   slow.commit();
   EXPECT_EQ(contents("out"), "slow");
+}
+
+TEST_F(Files, ThreadsMayRaceForOneTarget) {
+  {
+    std::vector<std::jthread> writers;
+    for (const char letter : {'a', 'b', 'c'}) {
+      writers.emplace_back([this, letter] {
+        for (int turn = 0; turn < 10; ++turn) save("out", std::string(1000, letter));
+      });
+    }
+  }
+  EXPECT_EQ(contents("out"), std::string(1000, contents("out").at(0)));
+  EXPECT_EQ(names(), Names{"out"});
 }
 
 TEST_F(Files, LinksStayLinks) {

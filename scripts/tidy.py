@@ -1,0 +1,123 @@
+"""Runs clang-tidy on C++ and CUDA files, skipping each one that has already passed as it stands.
+
+A pass is remembered under a hash of the tool's version, its configuration, the flags, and the text of every file that
+the preprocessor reads. Paths in the hash are relative to the repository, so all clones share one cache.
+"""
+
+import argparse
+import functools
+import hashlib
+import json
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Literal
+
+ROOT = Path(__file__).resolve().parent.parent
+CLANG = "clang++-22"
+TIDY = "clang-tidy-22"
+HEADERS = (".hpp", ".cuh")
+
+Outcome = Literal["passed", "unchanged", "failed", "unrelated"]
+
+
+def cuda_flags(build: Path) -> list[str]:
+    """What lets clang parse a file that nvcc compiles."""
+    found = re.search(r"^YOKE_CUDA_INCLUDE_DIR:\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
+    if not found:
+        sys.exit(f"tidy: {build} does not name its CUDA toolkit; configure it again")
+    include = Path(found[1])
+    toolkit = next(folder for folder in include.parents if (folder / "bin").is_dir())
+    parse_only = ["-x", "cuda", "--cuda-host-only", "-nocudalib", "-Wno-unknown-cuda-version"]
+    return [*parse_only, f"--cuda-path={toolkit}", f"-isystem{include / 'cccl'}"]
+
+
+def clang_flags(command: str, build: Path) -> list[str]:
+    """The flags of a g++ or nvcc command that change how its file parses."""
+    expanded = re.sub(r"--options-file (\S+)", lambda match: (build / match[1]).read_text(), command)
+    joined = re.sub(r"(?<= -isystem)[ =]", "", expanded)
+    kept = [word for word in shlex.split(joined) if re.match(r"-(I|isystem|D|U|march|mavx|mfma)", word)]
+    return ["-std=c++20", *kept, *(cuda_flags(build) if " -x cu " in command else [])]
+
+
+def read_builds(builds: list[Path]) -> dict[Path, list[str]]:
+    """Each of the repository's sources with its flags, from the first build that compiles it."""
+    sources: dict[Path, list[str]] = {}
+    for build in builds:
+        database = build / "compile_commands.json"
+        for entry in json.loads(database.read_text()) if database.exists() else []:
+            source = Path(entry["file"]).resolve()
+            if source not in sources and source.is_relative_to(ROOT) and not source.is_relative_to(build.resolve()):
+                sources[source] = clang_flags(entry["command"], Path(entry["directory"]))
+    return sources
+
+
+@functools.cache
+def digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+@functools.cache
+def tidy_version() -> str:
+    return subprocess.check_output([TIDY, "--version"], text=True).split("Host CPU")[0]
+
+
+def inputs_of(source: Path, flags: list[str]) -> list[Path] | None:
+    """Every file that the preprocessor reads, or None if it fails."""
+    rule = subprocess.run([CLANG, *flags, "-M", source], capture_output=True, text=True, check=False)
+    if rule.returncode != 0:
+        return None
+    return [Path(word) for word in shlex.split(rule.stdout.replace("\\\n", " "))[1:]]
+
+
+def cache_key(source: Path, flags: list[str], inputs: list[Path]) -> str:
+    configurations = [folder / ".clang-tidy" for folder in source.parents if (folder / ".clang-tidy").exists()]
+    files = [f"{file} {digest(file)}" for file in [*configurations, *inputs]]
+    return hashlib.sha256("\n".join([tidy_version(), *flags, *files]).replace(str(ROOT), "").encode()).hexdigest()
+
+
+def check(source: Path, flags: list[str], wanted: set[Path], cache: Path) -> Outcome:
+    inputs = inputs_of(source, flags)
+    if source not in wanted and wanted.isdisjoint(inputs or []):
+        return "unrelated"
+    stamp = cache / cache_key(source, flags, inputs) if inputs else None
+    if stamp and stamp.exists():
+        return "unchanged"
+    result = subprocess.run([TIDY, "--quiet", source, "--", *flags], capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, flush=True)
+        return "failed"
+    if stamp:
+        stamp.touch()
+    return "passed"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path, help="a header stands for the sources that include it")
+    parser.add_argument("--build", action="append", required=True, type=Path, help="a configured build folder")
+    parser.add_argument("--cache", required=True, type=Path)
+    parser.add_argument("--jobs", type=int, default=1)
+    arguments = parser.parse_args()
+
+    sources = read_builds(arguments.build)
+    if not sources:
+        sys.exit("tidy: no build is configured; run `make configure`")
+    wanted = {file.resolve() for file in arguments.files}
+    headers = {file for file in wanted if file.suffix in HEADERS}
+    for file in sorted(wanted - headers - sources.keys()):
+        print(f"tidy: skipped {file.relative_to(ROOT)}, which no configured build compiles")
+
+    arguments.cache.mkdir(parents=True, exist_ok=True)
+    candidates = [source for source in sources if headers or source in wanted]
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        outcomes = list(pool.map(lambda source: check(source, sources[source], wanted, arguments.cache), candidates))
+    print("tidy:", ", ".join(f"{outcomes.count(outcome)} {outcome}" for outcome in ("passed", "unchanged", "failed")))
+    return 1 if "failed" in outcomes else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+yoke_add_python_test(layering layering_test.py)

@@ -1,0 +1,131 @@
+"""Reads every #include, and fails on one that the architecture forbids."""
+
+import posixpath
+import re
+import unittest
+from fnmatch import fnmatch
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# From the bottom up. A layer includes only itself and the tiers below its own.
+TIERS = [
+    ["core"],
+    ["topology"],
+    ["plan"],
+    ["runtime"],
+    ["comm"],
+    ["io"],
+    ["tune", "collective"],
+    ["stencil", "table", "montecarlo", "diagnose"],
+    ["assembly"],
+    ["cli", "examples", "bench"],
+]
+TIER = {layer: tier for tier, layers in enumerate(TIERS) for layer in layers}
+PROGRAMS = TIERS[-1]
+
+# Each family of implementations, and the layer that holds its interface.
+INTERFACE = {"backends": "runtime", "transports": "comm"}
+
+# Other projects' headers, and the files that may include them. Examples and benchmarks are users' code, and may too.
+CUDA_FOLDERS = ["src/backends/cuda/*", "src/transports/nccl/*", "src/transports/nvshmem/*", "src/transports/vmm/*"]
+VENDORS = {
+    r"cuda|cub/|thrust/|cooperative_groups|curand|cufft|cublas|nvml|nvtx|nvrtc": [*CUDA_FOLDERS, "*.cuh"],
+    r"nccl": ["src/transports/nccl/*"],
+    r"nvshmem": ["src/transports/nvshmem/*"],
+    r"mpi(-ext)?\.h": ["src/transports/mpi/*", "src/assembly/mpi*", "include/yoke/mpi.hpp"],
+    r"sycl/": ["src/backends/sycl/*", "*.cuh"],
+    r"hdf5\.h|png\.h": ["src/io/*"],
+    r"CLI/": ["src/cli/*"],
+    r"fmt/|nlohmann/|hwloc|zlib|coin/|Clp": ["src/*"],
+}
+
+
+def owner(path):
+    """The layer of a file, or its implementation, such as "backends/cpu"."""
+    folders = path.split("/")[:-1]
+    if folders[0] == "include":
+        return folders[2] if len(folders) > 2 else "assembly"  # <yoke/mpi.hpp> and the like gather the layers
+    if folders[0] == "src":
+        return "/".join(folders[1:3]) if folders[1] in INTERFACE else folders[1]
+    return folders[0]
+
+
+def project_fault(path, included):
+    mine, theirs = owner(path), owner(included)
+    if path.startswith("include/") and not included.startswith("include/"):
+        return "a public header includes a private one"
+    if theirs in (mine, posixpath.dirname(mine) + "/common"):  # a family shares its folder `common`
+        return None
+    if theirs.split("/")[0] in INTERFACE:
+        return None if mine == "assembly" else "only assembly names an implementation"
+    if mine in PROGRAMS and (not included.startswith("include/") or "/detail/" in included):
+        return "programs use only public headers"
+    if interface := INTERFACE.get(mine.split("/")[0]):
+        return None if TIER[theirs] <= TIER[interface] else "an implementation depends only on the interfaces"
+    return None if TIER[theirs] < TIER[mine] else f"{theirs} is not below {mine}"
+
+
+def vendor_fault(path, header):
+    for pattern, places in VENDORS.items():
+        if re.match(pattern, header) and not any(fnmatch(path, each) for each in [*places, "examples/*", "bench/*"]):
+            return f"this header belongs in {', '.join(places)}"
+    return None
+
+
+def faults(files):
+    """`files` maps paths to their text."""
+    strays = [path for path in files if owner(path).split("/")[0] not in TIER | INTERFACE]
+    if strays:
+        return [f"{path}: its folder is no layer" for path in strays]
+    found = []
+    for path, text in files.items():
+        for header in re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', text, re.MULTILINE):
+            folders = [posixpath.dirname(path), "include", "src", ".", "src/cli"]
+            candidates = (posixpath.normpath(f"{folder}/{header}") for folder in folders)
+            included = next((candidate for candidate in candidates if candidate in files), None)
+            if fault := project_fault(path, included) if included else vendor_fault(path, header):
+                found.append(f"{path} includes {header}: {fault}")
+    return found
+
+
+class Layering(unittest.TestCase):
+    def test_the_project(self):
+        files = {
+            path.relative_to(ROOT).as_posix(): path.read_text()
+            for folder in ("include", "src", "examples", "bench")
+            for path in (ROOT / folder).rglob("*")
+            if path.suffix in (".hpp", ".cpp", ".cuh", ".cu")
+        }
+        self.assertIn("include/yoke/core/error.hpp", files)
+        if found := faults(files):
+            self.fail("\n".join(["", *found]))
+
+    def test_each_rule_can_fail(self):
+        public = ["core/a.hpp", "comm/a.hpp", "comm/detail/a.hpp", "table/a.hpp", "all.hpp"]
+        private = ["comm/a.hpp", "backends/cpu/a.hpp", "transports/common/a.hpp"]
+        headers = dict.fromkeys([f"include/yoke/{each}" for each in public] + [f"src/{each}" for each in private], "")
+        for path, header, fault in [
+            ("src/stencil/x.cpp", "<yoke/comm/detail/a.hpp>", None),
+            ("src/runtime/x.cpp", "<yoke/comm/a.hpp>", "comm is not below runtime"),
+            ("src/runtime/x.cpp", '"../comm/a.hpp"', "comm is not below runtime"),
+            ("src/stencil/x.cpp", "<yoke/table/a.hpp>", "table is not below stencil"),
+            ("src/stencil/x.cpp", "<yoke/all.hpp>", "assembly is not below stencil"),
+            ("include/yoke/comm/x.hpp", '"comm/a.hpp"', "includes a private one"),
+            ("include/yoke/comm/x.hpp", "<fmt/core.h>", "belongs in"),
+            ("src/assembly/x.cpp", '"backends/cpu/a.hpp"', None),
+            ("src/stencil/x.cpp", '"backends/cpu/a.hpp"', "only assembly"),
+            ("src/backends/sim/x.cpp", '"backends/cpu/a.hpp"', "only assembly"),
+            ("src/backends/sim/x.cpp", "<yoke/comm/a.hpp>", "only on the interfaces"),
+            ("src/transports/copy/x.cpp", '"comm/a.hpp"', None),
+            ("src/transports/copy/x.cpp", '"transports/common/a.hpp"', None),
+            ("src/cli/x.cpp", '"comm/a.hpp"', "only public headers"),
+            ("examples/x.cpp", "<yoke/comm/detail/a.hpp>", "only public headers"),
+            ("include/yoke/stencil/detail/x.cuh", "<cuda_runtime.h>", None),
+            ("src/stencil/x.cpp", "<cuda_runtime.h>", "belongs in"),
+            ("src/comm/x.cpp", "<mpi.h>", "belongs in"),
+            ("src/misc/x.cpp", "<vector>", "no layer"),
+        ]:
+            with self.subTest(path=path, header=header):
+                found = faults(headers | {path: f"#include {header}\n"})
+                self.assertEqual([fault in each for each in found], [True] if fault else [], found)
