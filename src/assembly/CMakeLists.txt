@@ -1,7 +1,7 @@
 yoke_add_library(assembly
-  SOURCES devices.cpp
-  PUBLIC yoke::runtime
-  PRIVATE yoke::backend_cpu yoke::backend_cuda)
+  SOURCES devices.cpp simulation.cpp
+  PUBLIC yoke::runtime yoke::topology
+  PRIVATE yoke::backend_cpu yoke::backend_cuda yoke::backend_sim)
 
 target_sources(yoke_assembly PRIVATE team.cpp)
 target_link_libraries(yoke_assembly

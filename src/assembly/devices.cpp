@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <yoke/assembly/devices.hpp>
+#include <yoke/assembly/simulation.hpp>
 #include <yoke/core/error.hpp>
 #include <yoke/core/notice.hpp>
 
@@ -122,6 +123,8 @@ std::vector<Device> choose_best() {
 std::vector<Device> devices(std::string_view choice) {
   const std::string_view text = trimmed(choice);
   if (text == "auto") return choose_best();
+  if (text == "sim" || text == "sim:") throw InputError("devices \"sim\": name a topology file, as in sim:FILE");
+  if (text.starts_with("sim:")) return Simulation(read_machine(std::string(text.substr(4)))).devices();
   try {
     return choose_hardware(text);
   } catch (const Unavailable& error) {

@@ -26,6 +26,7 @@ struct DeviceInfo {
   std::size_t memory_bytes = 0;
   int processors = 1;  ///< a GPU's multiprocessors, or a CPU's threads
   KernelKind kernel_kind = KernelKind::host;
+  bool modelled_time = false;  ///< its timed events read a model, so figures from them must be labelled as modelled
 };
 
 /// A GPU, the CPU, or a partition of either. Copies are cheap and name the same device. Nothing in yoke depends on, or
