@@ -127,7 +127,7 @@ void print_report(const Survey& survey) {
 
 void run(const Options& options) {
   Survey survey{.devices = devices(options.devices)};
-  survey.modelled = survey.devices.front().info().backend == "sim";
+  survey.modelled = survey.devices.front().info().modelled_time;
   // A model has no noise, and no cache that a transfer must outgrow.
   if (survey.modelled) survey.method = {.bytes = LinkProbe::quick_bytes, .rounds = 1, .max_batch = 1};
   if (options.bytes > 0) survey.method.bytes = options.bytes;

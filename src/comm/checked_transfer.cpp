@@ -74,7 +74,6 @@ std::span<std::uint64_t> TransferRig::scratch() {
 
 void TransferRig::abandon() {
   static std::mutex mutex;
-  // NOLINTNEXTLINE(cppcoreguidelines-owning-memory,cppcoreguidelines-avoid-non-const-global-variables)
   static auto& kept = *new std::vector<std::shared_ptr<TransferRig>>;
   const std::scoped_lock lock(mutex);
   kept.push_back(shared_from_this());

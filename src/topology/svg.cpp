@@ -34,7 +34,7 @@ class Palette {
   }
 
   [[nodiscard]] std::string_view fill(const Link& link) const {
-    constexpr std::array greens{"#9bd8b2", "#6cc391", "#3da26b", dark_green.data()};
+    constexpr std::array<std::string_view, 4> greens{"#9bd8b2", "#6cc391", "#3da26b", dark_green};
     constexpr std::array blues{"#7fb2e5", "#9fc5ec", "#bdd7f2", "#d6e6f7", "#e9edf2"};
     if (is_fabric(link.kind)) return greens.at((std::max(4 * link.lanes, 1) - 1) / most_lanes_);
     if (link.kind == LinkKind::local) return "#d9ccf0";
@@ -67,8 +67,8 @@ class Diagram {
         order_(machine.size()),
         pitch_(std::min({120.0, std::max(600.0 / machine.size(), 44.0), 1008.0 / machine.size()})) {
     std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::stable_sort(order_, {}, [&](int device) {
-      return std::tuple(sockets_[device], machine.device(device).pcie_switch, physical_[device]);
+    std::ranges::sort(order_, {}, [&](int device) {
+      return std::tuple(sockets_[device], machine.device(device).pcie_switch, physical_[device], device);
     });
     const bool has_fabric = std::ranges::any_of(order_, [&](int device) { return machine.port_lanes(device) > 0; });
     const double fabric_height = machine.switched() ? 110 : std::min(0.3 * width(), 170.0);

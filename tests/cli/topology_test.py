@@ -1,6 +1,7 @@
 """yoke topo, yoke check and yoke bandwidth."""
 
 import json
+import os
 from xml.etree import ElementTree
 
 from support import CommandTest
@@ -27,6 +28,14 @@ class Topo(CommandTest):
         self.assertEqual(machine["links"][1], {"from": 0, "to": 2, "kind": "nvlink", "lanes": 12, "peer_access": True})
         (self.folder / "saved.json").write_text(result.stdout)
         self.assertEqual(self.json_of("topo", "saved.json", "--json"), machine)
+
+    def test_a_simulation_has_the_wiring_of_its_file(self):
+        self.assertEqual(
+            self.json_of("topo", "--devices", "sim:paste.txt", "--json"), self.json_of("topo", "paste.txt", "--json")
+        )
+        self.assertIn(
+            "Modelled figures", self.succeeds("bandwidth", "--devices", "sim:paste.txt", "--bytes", 64).stdout
+        )
 
     def test_a_flag_overrides_the_inference(self):
         with (self.folder / "paste.txt").open() as paste:
@@ -66,3 +75,29 @@ class Links(CommandTest):
     def test_sizes_that_cannot_be_had_are_refused(self):
         self.fails("check", "--devices", "cpu", "--bytes", 0, saying="--bytes")
         self.fails("bandwidth", "--devices", "cpu", "--bytes", "1e15", saying="1.0 TiB")
+
+    def test_one_way_access_is_staged_and_no_failure(self):
+        one_way = {"devices": [{}, {}], "links": [{"from": 0, "to": 1, "kind": "phb"}]}
+        (self.folder / "machine.json").write_text(json.dumps(one_way))
+        pairs = self.json_of("check", "--devices", "sim:machine.json", "--json")["pairs"]
+        states = [[pair[how]["state"] for how in MECHANISMS] for pair in pairs]
+        self.assertEqual(states, [["direct", "staged", "direct"], ["staged", "direct", "staged"]])
+
+
+class FaultyLinks(CommandTest):
+    program = os.environ.get("FAULTY_LINKS_PROGRAM")
+
+    def test_corruption_fails_both_commands_after_their_reports(self):
+        saying = "store from sim:0 to sim:1: 4.0 MiB of 4.0 MiB never arrived"
+        for command in ("check", "bandwidth"):
+            self.assertIn("CORRUPT", self.fails(command, "--devices", "drop", saying=saying, status=1).stdout)
+            report = json.loads(self.fails(command, "--devices", "drop", "--json", saying=saying, status=1).stdout)
+            self.assertFalse(report["ok"])
+            self.assertEqual([pair["store"]["state"] for pair in report["pairs"]], ["corrupt", "direct"])
+            self.assertIsNone(report["pairs"][0]["store"].get("gb_per_second"))
+
+    def test_a_hang_names_the_pair(self):
+        saying = "store from sim:0 to sim:1 did not finish in 0.5 s"
+        self.fails("bandwidth", "--devices", "hang", "--timeout", 0.5, saying=saying, status=1)
+        result = self.fails("check", "--devices", "hang", "--timeout", 0.5, "--json", saying=saying, status=1)
+        self.assertFalse(json.loads(result.stdout)["ok"])

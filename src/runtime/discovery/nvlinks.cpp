@@ -24,7 +24,7 @@ struct Ports {
   int switch_lanes = 0;
 };
 
-// NOLINTNEXTLINE(cppcoreguidelines-macro-usage): needs both the name and the type of the function
+// A macro, because it needs both the name and the type of the function
 #define YOKE_NVML(function) find<decltype(nvml::function)>(#function)
 
 class Nvml {

@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include <yoke/assembly/devices.hpp>
+#include <yoke/assembly/simulation.hpp>
 #include <yoke/core/notice.hpp>
 #include <yoke/runtime/discover.hpp>
 #include <yoke/topology/render.hpp>
@@ -25,14 +26,14 @@ constexpr std::array<unsigned, 6> buses{0x03, 0x04, 0x07, 0x10, 0x21, 0x8a};
 class Discovery : public testing::Test {
  protected:
   void SetUp() override {
-    setenv("HWLOC_XMLFILE", YOKE_HWLOC_XML, 1);  // NOLINT(concurrency-mt-unsafe)
+    setenv("HWLOC_XMLFILE", YOKE_HWLOC_XML, 1);
     previous_ = set_notice_handler([this](std::string_view message) { notices_ += message; });
     mock_nvml() = {};
     for (const unsigned bus : buses) mock_nvml().gpus.push_back({.bus = bus});
   }
 
   void TearDown() override {
-    unsetenv("HWLOC_XMLFILE");  // NOLINT(concurrency-mt-unsafe)
+    unsetenv("HWLOC_XMLFILE");
     set_notice_handler(previous_);
     EXPECT_EQ(mock_nvml().sessions, 0);
   }
@@ -124,6 +125,13 @@ TEST(DiscoverMachine, PartitionsAreLocalAndTheirOrderCounts) {
   const Machine reordered = discover_machine(std::array{parts[2], parts[0], parts[1]});
   EXPECT_TRUE(reordered == machine.select(std::array{2, 0, 1}));
   EXPECT_NE(reordered.fingerprint(), machine.fingerprint());
+}
+
+TEST(DiscoverMachine, SimulatedDevicesGiveTheirOwn) {
+  const Machine machine = Machine::from_lane_matrix({{0, 1, 2}, {3, 0, 0}, {4, 5, 0}});
+  const std::vector<Device> all = Simulation(machine).devices();
+  EXPECT_TRUE(discover_machine(all) == machine);
+  EXPECT_EQ(discover_machine(std::array{all[2], all[0]}).link(0, 1).lanes, 4);
 }
 
 TEST(DiscoverMachine, TheRealNvmlKnowsEachGpu) {
