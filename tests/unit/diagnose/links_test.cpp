@@ -81,9 +81,9 @@ TEST(Faults, AnAdvertisedLinkThatCorruptsIsFoundInItsDirection) {
 TEST(Faults, MechanismsAreCheckedApartAndOverMegabytes) {
   EXPECT_EQ(states(faulty_pair({0, 1, Effect::corrupt, By::load, 32 << 10}), 0, 1), "direct corrupt direct");
   EXPECT_EQ(states(faulty_pair({0, 1, Effect::corrupt, By::store, 3 << 20}), 0, 1), "direct direct corrupt");
-  const std::vector<Device> pair = faulty_pair({0, 1, Effect::drop, By::load, 32 << 10}).devices();
+  const std::vector<Device> pair = faulty_pair({0, 1, Effect::corrupt, By::load, 32 << 10}).devices();
   EXPECT_EQ(LinkProbe().check(pair[0], pair[1], Mechanism::load).detail,
-            "4.0 MiB of 4.0 MiB arrived as zeros, from byte 32768 on");
+            "4.0 MiB of 4.0 MiB arrived wrong, from byte 32768 on");
 }
 
 TEST(Faults, ACopyThatMovesNothingIsNeverABandwidth) {
