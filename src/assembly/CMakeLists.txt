@@ -8,3 +8,7 @@ target_link_libraries(yoke_assembly
   PUBLIC yoke::comm
   PRIVATE yoke::discovery yoke::transport_copy yoke::transport_managed yoke::transport_mpi yoke::transport_nccl
           yoke::transport_nvshmem yoke::transport_peer_store yoke::transport_vmm)
+if(TARGET MPI::MPI_CXX)
+  target_sources(yoke_assembly PRIVATE mpi.cpp)
+  target_link_libraries(yoke_assembly PRIVATE MPI::MPI_CXX)
+endif()

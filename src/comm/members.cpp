@@ -62,6 +62,10 @@ bool Members::on_one_host() const {
   return std::ranges::all_of(all, [&](const Member& member) { return member.host == all.front().host; });
 }
 
+int Members::sharing(int device) const {
+  return static_cast<int>(std::ranges::count(all, all[device].uuid, &Member::uuid));
+}
+
 std::string first_complaint(ProcessGroup& group, const std::string& mine) {
   const std::vector<std::string> all = group.all_gather_text(mine);
   const auto first = std::ranges::find_if(all, [](const std::string& text) { return !text.empty(); });

@@ -28,6 +28,8 @@ struct Members {
   [[nodiscard]] int first_local() const { return group->rank(); }
   [[nodiscard]] bool on_gpus() const;
   [[nodiscard]] bool on_one_host() const;
+  /// How many of the team's devices, this one included, are the same physical device as `device`.
+  [[nodiscard]] int sharing(int device) const;
 
   std::vector<Device> local;
   std::shared_ptr<ProcessGroup> group;

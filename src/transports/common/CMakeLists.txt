@@ -1,1 +1,3 @@
-yoke_add_library(transport_common SOURCES buffers.cpp event_exchange.cpp messages.cpp PUBLIC yoke::comm)
+yoke_add_library(transport_common
+  SOURCES buffers.cpp event_exchange.cpp messages.cpp put_exchange.cpp watchdog.cpp
+  PUBLIC yoke::comm)

@@ -43,8 +43,6 @@ class ScratchLayout {
 
   std::unique_ptr<TeamMemory> allocate_for(std::initializer_list<std::vector<Message>*> lists,
                                            const Allocate& allocate) const {
-    if (std::ranges::max(bytes_) == 0 && std::ranges::all_of(lists, [](auto* list) { return list->empty(); }))
-      return {};
     auto scratch = allocate(bytes_);
     for (std::vector<Message>* list : lists) {
       for (Message& message : *list) {
@@ -97,17 +95,22 @@ Packing::Packing(std::span<const Message> messages, int devices, const Allocate&
   scratch = layout.allocate_for({&packs, &parcels, &unpacks}, allocate);
 }
 
+RankParcels::RankParcels(const Packing& packing, int rank) {
+  for (const Message& pack : packing.packs) {
+    if (pack.from.device == rank) packs.push_back(local_copy(pack, rank));
+  }
+  for (const auto& [from, to, extent] : packing.parcels) {
+    if (from.device == rank) outgoing.push_back({to.device, {address(from, rank), extent.bytes()}});
+    if (to.device == rank) incoming.push_back({from.device, {address(to, rank), extent.bytes()}});
+  }
+  for (const Message& unpack : packing.unpacks) {
+    if (unpack.to.device == rank) unpacks.push_back(local_copy(unpack, rank));
+  }
+}
+
 BoxCopy local_copy(const Message& message, int first_local) {
   return {address(message.to, first_local), message.to.pitch, address(message.from, first_local), message.from.pitch,
           message.extent};
-}
-
-std::vector<BoxCopy> copies_within(std::span<const Message> messages, int device) {
-  std::vector<BoxCopy> copies;
-  for (const Message& message : messages) {
-    if (message.from.device == device && message.to.device == device) copies.push_back(local_copy(message, device));
-  }
-  return copies;
 }
 
 std::vector<int> partners(std::span<const Message> messages, int device) {

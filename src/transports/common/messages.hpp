@@ -40,6 +40,21 @@ struct Packing {
   std::unique_ptr<TeamMemory> scratch;
 };
 
+/// One rank's share of a Packing, where each rank has one device. Parcels to itself are in both lists.
+struct RankParcels {
+  struct Parcel {
+    int rank;  ///< the other end
+    std::span<std::byte> data;
+  };
+
+  RankParcels(const Packing& packing, int rank);
+
+  std::vector<BoxCopy> packs;
+  std::vector<Parcel> outgoing;
+  std::vector<Parcel> incoming;
+  std::vector<BoxCopy> unpacks;
+};
+
 /// The place's address, in the process whose devices start at `first_local`.
 inline std::byte* address(const Place& place, int first_local) {
   return place.memory->data(place.device - first_local) + place.offset;
@@ -47,9 +62,6 @@ inline std::byte* address(const Place& place, int first_local) {
 
 /// The copy for a message between devices of this process.
 BoxCopy local_copy(const Message& message, int first_local);
-
-/// The copies for those of `messages` that stay within `device`, which is this process's only one.
-std::vector<BoxCopy> copies_within(std::span<const Message> messages, int device);
 
 /// The other devices that `device` sends to or receives from, in order.
 std::vector<int> partners(std::span<const Message> messages, int device);

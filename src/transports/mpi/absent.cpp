@@ -1,11 +1,22 @@
+#include <fmt/core.h>
+
+#include <yoke/core/error.hpp>
+
+#include "transports/mpi/launcher.hpp"
 #include "transports/mpi/mpi.hpp"
 
 namespace yoke::detail {
+namespace {
 
-TransportKind mpi_transport() {
-  return absent_transport("mpi", "this build has no MPI; install Open MPI or MPICH and build again");
+constexpr const char* reason = "this build has no MPI; install Open MPI or MPICH and build again";
+
+}  // namespace
+
+TransportKind mpi_transport() { return absent_transport("mpi", reason); }
+
+std::shared_ptr<ProcessGroup> join_launched_ranks() {
+  if (launched_ranks() > 1) throw Unavailable(fmt::format("cannot join {} ranks: {}", launched_ranks(), reason));
+  return nullptr;
 }
-
-std::shared_ptr<ProcessGroup> join_launched_ranks() { return nullptr; }
 
 }  // namespace yoke::detail

@@ -55,7 +55,8 @@ class Exchange {
   /// At this point in `stream` the device's sources hold their data. Does not block the host.
   virtual void send(int local, const Stream& stream) = 0;
   /// Work issued to `stream` after this sees the device's targets filled. It may overwrite the device's sources if the
-  /// exchange was opened, and otherwise once the next exchange has been received. May block the host, up to the deadline.
+  /// exchange was opened, and otherwise once the next exchange has been received. May block the host, up to the
+  /// deadline.
   virtual void receive(int local, const Stream& stream) = 0;
 };
 
@@ -65,7 +66,8 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  /// `bytes` has an entry for each device of the team, which may be 0. Blocks are aligned to 256 bytes and ready to use.
+  /// `bytes` has an entry for each device of the team, which may be 0. Blocks are aligned to 256 bytes and ready to
+  /// use.
   [[nodiscard]] virtual std::unique_ptr<TeamMemory> allocate(std::span<const std::size_t> bytes) = 0;
 
   /// `messages` are those of the whole team, between memory from this transport, which outlives the exchange. Does the

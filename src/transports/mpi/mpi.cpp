@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+#include <utility>
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <yoke/core/error.hpp>
+#include <yoke/core/notice.hpp>
+#include <yoke/runtime/detail/launch.hpp>
+
+#include "transports/common/buffers.hpp"
+#include "transports/common/messages.hpp"
+#include "transports/mpi/group.hpp"
+#include "transports/mpi/launcher.hpp"
+#include "transports/mpi/mpi.hpp"
+
+namespace yoke::detail {
+namespace {
+
+bool mpi_reaches(const Device& device) {
+  if (device.info().backend == "cpu") return true;
+  const char* asserted = std::getenv("SKIP_CUDA_AWARENESS_CHECK");
+  if (asserted != nullptr && std::string_view(asserted) == "1") return true;
+  // An extension of Open MPI and MPICH. The library that runs may not be the one that yoke was built with.
+  const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
+  const ScopedDevice current(device);
+  return device.info().kernel_kind == KernelKind::cuda && query != nullptr && query() == 1;
+}
+
+// MPI knows nothing of streams. So `send` only marks the point in the stream, and `receive` waits for it on the host:
+// by then the sources are ready, and the targets are free because this rank posts its own receives.
+class MpiExchange final : public Exchange {
+ public:
+  MpiExchange(std::shared_ptr<MpiGroup> group, const Device& device, Packing packing)
+      : group_(std::move(group)),
+        ready_(device),
+        parcels_(packing, group_->rank()),
+        scratch_(std::move(packing.scratch)) {}
+
+  void open(int /*local*/, const Stream& /*stream*/) override {}
+
+  void send(int /*local*/, const Stream& stream) override {
+    copy_by_kernel(parcels_.packs, stream);
+    stream.record(ready_);
+  }
+
+  void receive(int /*local*/, const Stream& stream) override {
+    ready_.sync();
+    const ScopedDevice current(stream.device());
+    requests_.clear();
+    for (const auto& [rank, data] : parcels_.incoming) {
+      group_->start_receive(data, rank, MpiGroup::exchange_tag, requests_);
+    }
+    for (const auto& [rank, data] : parcels_.outgoing)
+      group_->start_send(data, rank, MpiGroup::exchange_tag, requests_);
+    group_->wait(requests_, "an exchange");
+    copy_by_kernel(parcels_.unpacks, stream);
+  }
+
+ private:
+  std::shared_ptr<MpiGroup> group_;
+  Event ready_;
+  RankParcels parcels_;
+  std::unique_ptr<TeamMemory> scratch_;
+  MpiGroup::Requests requests_;
+};
+
+class MpiTransport final : public Transport {
+ public:
+  explicit MpiTransport(std::shared_ptr<Members> members)
+      : members_(std::move(members)), group_(std::dynamic_pointer_cast<MpiGroup>(members_->group)) {
+    if (!group_) group_ = std::make_shared<MpiGroup>(MPI_COMM_SELF);
+    const int reaches = mpi_reaches(members_->local.front()) ? 1 : 0;
+    staged_ = std::ranges::min(group_->all_gather_values<int>({&reaches, 1})) == 0;
+    if (staged_ && group_->rank() == 0) {
+      notice(
+          "MPI is not CUDA-aware, so messages are staged through pinned memory; if it is, set "
+          "SKIP_CUDA_AWARENESS_CHECK=1");
+    }
+  }
+
+  std::unique_ptr<TeamMemory> allocate(std::span<const std::size_t> bytes) override {
+    return allocate_buffers(*members_, bytes, MemoryKind::device);
+  }
+
+  std::unique_ptr<Exchange> prepare(std::span<const Message> messages) override {
+    const MemoryKind kind = staged_ ? MemoryKind::pinned : MemoryKind::device;
+    Packing packing(messages, members_->size(), [&](auto bytes) { return allocate_buffers(*members_, bytes, kind); },
+                    {.in_place = !staged_});
+    return std::make_unique<MpiExchange>(group_, members_->local.front(), std::move(packing));
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    if (staged_) return "MPI, staged through pinned memory";
+    return members_->on_gpus() ? "CUDA-aware MPI" : "MPI";
+  }
+
+ private:
+  std::shared_ptr<Members> members_;
+  std::shared_ptr<MpiGroup> group_;
+  bool staged_ = false;
+};
+
+}  // namespace
+
+TransportKind mpi_transport() {
+  return {"mpi", [](Members&, const ModelFlags&) { return ""; },
+          [](const auto& members, const ModelFlags&) { return std::make_shared<MpiTransport>(members); }};
+}
+
+std::shared_ptr<ProcessGroup> join_launched_ranks() {
+  const int launched = launched_ranks();
+  if (launched == 0) return nullptr;
+  auto world = std::make_shared<MpiGroup>(MPI_COMM_WORLD);
+  if (world->size() == 1 && launched > 1) {
+    throw Unavailable(fmt::format(
+        "{} ranks were started, but MPI finds this one alone; use the mpirun of yoke's MPI, or srun --mpi=pmix",
+        launched));
+  }
+  return world;
+}
+
+}  // namespace yoke::detail

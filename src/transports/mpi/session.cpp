@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include <fmt/core.h>
+
+#include <yoke/core/deadline.hpp>
+#include <yoke/core/error.hpp>
+
+#include "transports/mpi/session.hpp"
+
+namespace yoke::detail {
+namespace {
+
+struct Doors {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<Door>> all;
+};
+
+/// Never destroyed, since MPI may end after this file's statics have.
+Doors& doors() {
+  static auto* const doors = new Doors;
+  return *doors;
+}
+
+bool mpi_has_ended() {
+  int ended = 0;
+  MPI_Finalized(&ended);
+  return ended != 0;
+}
+
+/// MPI_Finalize first deletes the attributes of MPI_COMM_SELF, whoever calls it.
+void leave_doors_on_finalize() {
+  const auto on_delete = [](MPI_Comm, int, void*, void*) {
+    Door::leave_all();
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr), "MPI_Comm_create_keyval");
+  check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
+}
+
+}  // namespace
+
+void check_mpi(int result, std::string_view call) {
+  if (result == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(result, text.data(), &length);
+  throw DeviceError(fmt::format("{} failed: {}", call, text.data()));
+}
+
+void start_mpi() {
+  if (mpi_has_ended()) throw InputError("MPI has been finalised; make and use teams before MPI_Finalize");
+  static std::once_flag once;
+  std::call_once(once, [] {
+    int started = 0;
+    MPI_Initialized(&started);
+    if (started == 0) {
+      int provided = 0;
+      check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "MPI_Init_thread");
+      std::atexit([] {
+        if (!mpi_has_ended()) MPI_Finalize();
+      });
+    }
+    leave_doors_on_finalize();
+  });
+}
+
+void abort_mpi(std::string_view reason) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  std::fflush(stdout);
+  fmt::print(stderr, "yoke: rank {}: {}\n", rank, reason);
+  MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+  std::_Exit(EXIT_FAILURE);
+}
+
+std::shared_ptr<Door> Door::open(MPI_Comm comm) {
+  auto door = std::make_shared<Door>(comm);
+  const std::scoped_lock lock(doors().mutex);
+  std::erase_if(doors().all, [](const std::shared_ptr<Door>& old) {
+    if (old.use_count() > 1 || !old->is_settled() || old->must_abort_) return false;
+    MPI_Comm_free(&old->comm_);
+    return true;
+  });
+  doors().all.push_back(door);
+  return door;
+}
+
+void Door::leave_all() {
+  const std::scoped_lock lock(doors().mutex);
+  for (const auto& door : doors().all) door->leave();
+  for (const Deadline pace; !doors().all.empty(); std::ignore = pace.pause()) {
+    std::erase_if(doors().all, [](const std::shared_ptr<Door>& door) {
+      const bool settled = door->is_settled();
+      if (door->must_abort_) abort_mpi(door->reason_);
+      return settled;
+    });
+  }
+}
+
+Door::Door(MPI_Comm comm) {
+  check_mpi(MPI_Comm_dup(comm, &comm_), "MPI_Comm_dup");
+  int size = 0;
+  MPI_Comm_rank(comm_, &rank_);
+  MPI_Comm_size(comm_, &size);
+  all_.resize(size);
+}
+
+MPI_Request& Door::arrive(std::string_view call) {
+  constexpr int bytes = sizeof(Name);
+  mine_ = {};
+  call.copy(mine_.data(), bytes - 1);
+  check_mpi(MPI_Iallgather(mine_.data(), bytes, MPI_CHAR, all_.data(), bytes, MPI_CHAR, comm_, &request_),
+            "MPI_Iallgather");
+  return request_;
+}
+
+void Door::check_arrivals() {
+  if (const auto gone = std::ranges::find(all_, Name{}); gone != all_.end()) {
+    closed_ = true;
+    reason_ = fmt::format("rank {} has left the team, so \"{}\" cannot start; it ended early, or skipped that call",
+                          gone - all_.begin(), mine_.data());
+    throw Error(reason_);
+  }
+  const auto other = std::ranges::find_if(all_, [&](const Name& name) { return name != all_.front(); });
+  if (other == all_.end()) return;
+  throw InputError(
+      fmt::format("rank 0 came to \"{}\" and rank {} to \"{}\"; all ranks must make the same calls in order",
+                  all_.front().data(), other - all_.begin(), other->data()));
+}
+
+void Door::leave() {
+  if (closed_) return;
+  closed_ = true;
+  reason_ = "this team has ended, along with MPI";
+  arrive("");
+}
+
+void Door::break_down(const std::string& reason) {
+  closed_ = must_abort_ = true;
+  reason_ = reason;
+}
+
+void Door::check_open() const {
+  if (closed_) throw Error(reason_);
+}
+
+bool Door::is_settled() {
+  if (must_abort_ || request_ == MPI_REQUEST_NULL) return true;
+  int done = 0;
+  MPI_Test(&request_, &done, MPI_STATUS_IGNORE);
+  if (done == 0) return false;
+  const auto waiting = std::ranges::find_if(all_, [](const Name& name) { return name != Name{}; });
+  if (waiting != all_.end()) {
+    break_down(fmt::format("rank {} has left the team, but rank {} went on to \"{}\"", rank_, waiting - all_.begin(),
+                           waiting->data()));
+  }
+  return true;
+}
+
+}  // namespace yoke::detail
