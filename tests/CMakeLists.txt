@@ -62,6 +62,7 @@ add_subdirectory(unit/topology)
 add_subdirectory(unit/sim)
 add_subdirectory(unit/diagnose)
 add_subdirectory(unit/comm)
+add_subdirectory(multirank)
 add_subdirectory(unit/io)
 
 if(YOKE_BUILD_COMMAND)

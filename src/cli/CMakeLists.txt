@@ -10,6 +10,7 @@ yoke_enable_warnings(yoke_cli)
 set(commands
   bandwidth_command.cpp
   check_command.cpp
+  devices_command.cpp
   link_report.cpp
   main.cpp
   topo_command.cpp

@@ -6,6 +6,7 @@ namespace {
 
 /// In the order that help lists them.
 void add_commands(CLI::App& app) {
+  add_devices_command(app);
   add_topo_command(app);
   add_check_command(app);
   add_bandwidth_command(app);

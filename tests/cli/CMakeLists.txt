@@ -17,3 +17,4 @@ target_link_libraries(faulty_links_program PRIVATE
 add_dependencies(faulty_links_program yoke_command)
 yoke_set_up_test_program(faulty_links_program)
 yoke_add_command_test(topology_test.py FAULTY_LINKS_PROGRAM=$<TARGET_FILE:faulty_links_program>)
+yoke_add_command_test(devices_test.py)

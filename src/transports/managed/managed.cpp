@@ -2,6 +2,7 @@
 
 #include <yoke/core/error.hpp>
 
+#include "runtime/host.hpp"
 #include "transports/common/buffers.hpp"
 #include "transports/common/event_exchange.hpp"
 #include "transports/common/messages.hpp"
@@ -38,6 +39,12 @@ class ManagedTransport final : public Transport {
   /// Each block lives on its own device, and is mapped on those that receive from it in `messages`.
   [[nodiscard]] std::unique_ptr<TeamMemory> allocate_for(std::span<const std::size_t> bytes,
                                                          std::span<const Message> messages) const {
+    for (int device = 0; members_->on_gpus() && device < members_->size(); ++device) {
+      // The driver grants any size, and the process is killed later, when the pages no longer fit in the host.
+      const std::size_t room = members_->local[device].free_bytes() + host_available_bytes();
+      if (bytes[device] > room)
+        throw OutOfMemory(members_->local[device].label() + " and its host", bytes[device], room);
+    }
     auto memory = allocate_buffers(*members_, bytes, MemoryKind::managed);
     for (int device = 0; device < members_->size(); ++device) {
       if (bytes[device] == 0) continue;

@@ -1,0 +1,134 @@
+#include <memory>
+#include <string>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <yoke/assembly/devices.hpp>
+#include <yoke/assembly/team.hpp>
+#include <yoke/core/size.hpp>
+
+#include "arguments.hpp"
+#include "commands.hpp"
+#include "device_options.hpp"
+#include "output.hpp"
+
+namespace yoke::cli {
+namespace {
+
+struct Options {
+  std::string devices = "auto";
+  bool json = false;
+};
+
+Json describe_backends() {
+  Json list = Json::array();
+  for (const BackendStatus& backend : backends()) {
+    list.push_back({{"name", backend.name}, {"devices", backend.devices.size()}, {"reason", backend.reason}});
+  }
+  return list;
+}
+
+Json describe_devices(const Team& team) {
+  Json mine = Json::array();
+  for (const Device& device : team.local_devices()) {
+    const DeviceInfo& info = device.info();
+    mine.push_back({{"label", info.label},
+                    {"backend", info.backend},
+                    {"name", info.name},
+                    {"uuid", info.uuid},
+                    {"pci_address", info.pci_address},
+                    {"numa_node", info.numa_node},
+                    {"memory_bytes", info.memory_bytes},
+                    {"processors", info.processors},
+                    {"rank", team.processes().rank()}});
+  }
+  Json all = Json::array();
+  const std::string text = mine.dump(-1, ' ', false, Json::error_handler_t::replace);
+  for (const std::string& of_rank : team.processes().all_gather_text(text)) {
+    for (const Json& device : Json::parse(of_rank)) all.push_back(device);
+  }
+  return all;
+}
+
+Json describe_model(const Team& team, const Model& model) {
+  const std::string reason = team.obstacle(model);
+  Json flags = Json::array();
+  for (const ModelFlag& flag : model_flags()) {
+    if (!(model.accepts.*flag.member)) continue;
+    ModelFlags alone;
+    alone.*flag.member = true;
+    const std::string flag_reason = team.obstacle(model, alone);
+    flags.push_back({{"name", flag.name}, {"available", flag_reason.empty()}, {"reason", flag_reason}});
+  }
+  return {{"name", model.name},
+          {"transport", model.transport},
+          {"available", reason.empty()},
+          {"reason", reason},
+          {"flags", flags}};
+}
+
+std::string text_of(const Json& object, const char* key) { return object[key].get<std::string>(); }
+
+void print_model(const Json& model, bool automatic) {
+  const std::string name = text_of(model, "name");
+  if (!model["available"].get<bool>()) return fmt::print("  {:<28} no: {}\n", name, text_of(model, "reason"));
+  std::string flags;
+  std::string refusals;
+  for (const Json& flag : model["flags"]) {
+    if (flag["available"].get<bool>()) {
+      flags += fmt::format(" [-{}]", text_of(flag, "name"));
+    } else {
+      refusals += fmt::format("; {}", text_of(flag, "reason"));
+    }
+  }
+  fmt::print("  {:<28} yes{}{}{}\n", name, automatic ? " (auto)" : "", flags, refusals);
+}
+
+void print_tables(const Json& report, bool several_ranks) {
+  fmt::print("Back ends\n");
+  for (const Json& backend : report["backends"]) {
+    const int count = backend["devices"].get<int>();
+    fmt::print(
+        "  {:<6}{}\n", text_of(backend, "name"),
+        count == 0 ? "none: " + text_of(backend, "reason") : fmt::format("{} device{}", count, count > 1 ? "s" : ""));
+  }
+  fmt::print("\nDevices\n");
+  for (const Json& device : report["devices"]) {
+    std::vector<std::string> facts{text_of(device, "name"), format_bytes(device["memory_bytes"].get<std::size_t>())};
+    if (const int node = device["numa_node"].get<int>(); node >= 0) facts.push_back(fmt::format("NUMA node {}", node));
+    facts.insert(facts.end(), {text_of(device, "pci_address"), text_of(device, "uuid")});
+    std::erase(facts, "");
+    const std::string rank = several_ranks ? fmt::format("rank {:<4}", device["rank"].get<int>()) : "";
+    fmt::print("  {}{:<13} {}\n", rank, text_of(device, "label"), fmt::join(facts, ", "));
+  }
+  fmt::print("\nModels\n");
+  for (const Json& model : report["models"]) print_model(model, model["name"] == report["auto_model"]);
+}
+
+void run(const Options& options) {
+  const Team team = all_devices(options.devices);
+  Json report{{"backends", describe_backends()}, {"devices", Json::array()}, {"models", Json::array()}};
+  team.processes().collectively("listing devices", [&] {
+    report["devices"] = describe_devices(team);
+    report["auto_model"] = team.choose_model("auto").name;  // first, since it probes links
+    for (const Model& model : models()) report["models"].push_back(describe_model(team, model));
+  });
+  if (team.processes().rank() != 0) return;
+  if (options.json) return print_json(report);
+  print_tables(report, team.processes().size() > 1);
+}
+
+}  // namespace
+
+void add_devices_command(CLI::App& app) {
+  const auto options = std::make_shared<Options>();
+  CLI::App& command = add_command(app, "devices", "Lists back ends, devices, and the models that can run on them",
+                                  "mpirun -n 2 yoke devices --json");
+  add_devices_option(command, options->devices);
+  add_timeout_option(command);
+  command.add_flag("--json", options->json, "Print one JSON object");
+  command.callback([options] { run(*options); });
+}
+
+}  // namespace yoke::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+// The C interface of libyoke_nvshmem.so. Calls use the current device.
+
+#include <cstddef>
+
+#include "transports/common/put_round.hpp"
+
+extern "C" {
+
+struct YokeNvshmemId {
+  unsigned char bytes[128];
+};
+
+/// Results are null, or name the failure.
+struct YokeNvshmem {
+  const char* (*make_id)(YokeNvshmemId* id);
+  const char* (*launch)(const yoke::detail::PutRound* round, bool by_blocks, void* stream);
+  // All ranks call the rest.
+  const char* (*start)(const YokeNvshmemId* id, int rank, int ranks);
+  const char* (*allocate)(std::size_t bytes, void** data);
+  void (*release)(void* data);
+  void (*finish)();
+};
+
+/// The module's one symbol. Its number changes with anything in this file or in put_round.hpp.
+extern __attribute__((visibility("default"))) const YokeNvshmem yoke_nvshmem_1;
+}

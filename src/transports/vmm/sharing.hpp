@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "comm/members.hpp"
+#include "transports/vmm/descriptor_post.hpp"
+#include "transports/vmm/driver.hpp"
+
+namespace yoke::detail {
+
+/// Hands the driver's objects to other ranks: by fabric handles where every rank may use them, else by file
+/// descriptors. All ranks make each call.
+class Sharing {
+ public:
+  /// Why neither way works for this team, or "".
+  static std::string obstacle(const Members& members);
+  explicit Sharing(std::shared_ptr<Members> members);
+
+  [[nodiscard]] CUmemAllocationHandleType type() const {
+    return post_ ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : CU_MEM_HANDLE_TYPE_FABRIC;
+  }
+
+  /// Gives `mine` to the ranks `to`, and returns the object of each rank `from`.
+  [[nodiscard]] std::map<int, VmmHandle> share(const VmmHandle& mine, const std::vector<int>& to,
+                                               const std::vector<int>& from) const;
+
+ private:
+  [[nodiscard]] VmmHandle import_handle(void* shareable) const;
+
+  std::shared_ptr<Members> members_;
+  std::optional<DescriptorPost> post_;
+};
+
+}  // namespace yoke::detail

@@ -1,0 +1,18 @@
+add_executable(exchange_cost exchange_cost.cpp)
+target_link_libraries(exchange_cost PRIVATE yoke::assembly)
+yoke_set_up_test_program(exchange_cost)
+
+if(NOT TARGET MPI::MPI_CXX)
+  return()
+endif()
+
+add_executable(rank_scenarios scenarios.cpp)
+target_link_libraries(rank_scenarios PRIVATE yoke::assembly yoke::descriptor_post MPI::MPI_CXX)
+yoke_set_up_test_program(rank_scenarios)
+
+if(YOKE_BUILD_COMMAND)
+  set(command YOKE_COMMAND=$<TARGET_FILE:yoke_command>)
+endif()
+yoke_add_python_test(multirank.transports transports_test.py
+  ENVIRONMENT MPIEXEC=${MPIEXEC_EXECUTABLE} CONFORMANCE=$<TARGET_FILE:test_comm>
+              SCENARIOS=$<TARGET_FILE:rank_scenarios> ${command})

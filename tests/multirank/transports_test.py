@@ -1,0 +1,159 @@
+"""Teams and transports under a real mpirun."""
+
+import os
+import shutil
+import subprocess
+import unittest
+
+from launcher import MPIEXEC, is_open_mpi, mpirun
+from support import CommandTest
+
+FOUR_DEVICES = "\tGPU0\tGPU1\tGPU2\tGPU3\n" + "".join(
+    f"GPU{row}\t" + "\t".join("X" if row == column else "NV1" for column in range(4)) + "\n" for row in range(4)
+)
+
+
+class ConformanceTest(CommandTest):
+    program = os.environ["CONFORMANCE"]
+
+    def conforms(self, launcher, devices, transports="mpi"):
+        self.environment |= {"YOKE_TEST_DEVICES": devices, "YOKE_TEST_REPEATS": "2"}
+        return self.succeeds(f"--gtest_filter=*Holds/{transports}", launcher=launcher)
+
+
+class Conformance(ConformanceTest):
+    def test_one_to_four_ranks(self):
+        for ranks in range(1, 5):
+            with self.subTest(ranks=ranks):
+                self.assertIn(f"{ranks} devices, by MPI\n", self.conforms(mpirun(ranks), "cpu/4").stdout)
+
+    def test_mpi_that_cannot_reach_the_devices_is_staged(self):
+        (self.folder / "four.txt").write_text(FOUR_DEVICES)
+        result = self.conforms(mpirun(3), "sim:four.txt")
+        self.assertIn("3 devices, by MPI, staged through pinned memory", result.stdout)
+        self.assertEqual(result.stderr.count("not CUDA-aware"), 1)
+
+        self.environment["SKIP_CUDA_AWARENESS_CHECK"] = "1"
+        self.assertIn("2 devices, by MPI\n", self.conforms(mpirun(2), "sim:four.txt").stdout)
+
+
+class TwoHosts(ConformanceTest):
+    """Each host is a network namespace with a name of its own. A veth pair joins the two, and nothing else."""
+
+    def test_ranks_on_two_hosts_over_tcp(self):
+        if not (is_open_mpi() and all(map(shutil.which, ["ip", "unshare", "nsenter"]))):
+            self.skipTest("needs Open MPI, ip, unshare and nsenter")
+        probe = ["unshare", "--net", "ip", "link", "add", "a", "type", "veth", "peer", "name", "b"]
+        if subprocess.run(probe, capture_output=True, check=False).returncode != 0:
+            self.skipTest("this user cannot make network namespaces")
+
+        first, second = (self.make_host(name) for name in ("first", "second"))
+        self.on(first, f"ip link add wire type veth peer name wire netns {second}")
+        for number, host in enumerate((first, second), start=1):
+            self.on(host, f"ip address add 192.0.2.{number}/24 dev wire && ip link set wire up && ip link set lo up")
+        remote_shell = self.folder / "remote-shell"
+        remote_shell.write_text(f'#!/bin/sh\nshift\nexec {" ".join(self.enter(second))} sh -c "$*"\n')
+        remote_shell.chmod(0o755)
+
+        launcher = [*self.enter(first), MPIEXEC, "--allow-run-as-root", "--bind-to", "none", "-n", 3]
+        launcher += ["--host", "192.0.2.1:2,192.0.2.2:1", "-x", "YOKE_TEST_DEVICES", "-x", "YOKE_TEST_REPEATS"]
+        for setting in {"plm_rsh_agent": remote_shell, "pml": "ob1", "btl": "self,tcp", "mpi_yield_when_idle": 1}.items():
+            launcher += ["--mca", *setting]
+        self.assertIn("3 devices, by MPI\n", self.conforms(launcher, "cpu/2").stdout)
+
+        if CommandTest.program:
+            self.program = CommandTest.program
+            devices = self.json_of("devices", "--devices", "cpu/3", "--json", launcher=launcher)["devices"]
+            labels = [device["label"] for device in devices]
+            self.assertEqual(labels[2], labels[0], "each host counts its ranks from 0")
+            self.assertNotEqual(labels[2], labels[1])
+
+    def make_host(self, name):
+        """Returns the id of a process that holds the namespaces until its input is closed."""
+        command = ["unshare", "--net", "--uts", "sh", "-c", f"hostname {name} && echo && cat"]
+        holder = self.enterContext(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+        self.assertEqual(holder.stdout.readline(), b"\n")
+        return holder.pid
+
+    def enter(self, host):
+        return ["nsenter", "--target", str(host), "--net", "--uts"]
+
+    def on(self, host, command):
+        subprocess.run([*self.enter(host), "sh", "-c", command], check=True)
+
+
+class ScenarioTest(CommandTest):
+    program = os.environ["SCENARIOS"]
+
+    def finishes(self, scenario, ranks):
+        self.assertEqual(self.succeeds(scenario, launcher=mpirun(ranks)).stdout.count("finished"), ranks)
+
+    def ends_all(self, *arguments, saying, ranks=3):
+        """The limit is far below the default deadline, so only a test that shortens that deadline may rely on it."""
+        result = self.outcome(*arguments, launcher=mpirun(ranks), timeout=30)
+        self.assertNotEqual(result.returncode, 0, result)
+        self.assertNotIn("finished", result.stdout)
+        self.assertRegex(result.stderr + result.stdout, saying)
+
+
+class Scenarios(ScenarioTest):
+    def test_the_calls_of_a_group(self):
+        self.finishes("group_calls", 3)
+
+    def test_the_programs_own_communicator(self):
+        self.finishes("own_communicator", 4)
+
+    def test_a_message_above_2_gib(self):
+        if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 7 << 30:
+            self.skipTest("needs 7 GiB of memory")
+        self.finishes("large_message", 2)
+
+    def test_time_between_calls_has_no_deadline(self):
+        self.environment["RING_TIMEOUT"] = "1.5"
+        self.finishes("slow_between_calls", 2)
+
+    def test_a_rank_throws(self):
+        self.ends_all("throws", saying="rank 2: a ring failed: the fan fell off")
+        self.ends_all("throws_between_calls", saying="the fan fell off")
+
+    def test_a_rank_exits(self):
+        self.ends_all("exits_between_calls", saying="rank 2 has left the team")
+        self.environment["RING_TIMEOUT"] = "1"
+        self.ends_all("exits", saying="rank 2 does not answer")
+
+    def test_a_rank_is_killed(self):
+        self.ends_all("is_killed", saying="(?i)signal 9|killed")
+
+    def test_a_rank_stalls(self):
+        self.environment["RING_TIMEOUT"] = "1"
+        self.ends_all("stalls", saying="waited 1 s for an exchange: rank 3 does not answer", ranks=4)
+
+
+@unittest.skipUnless(CommandTest.program, "the command was not built")
+class Command(CommandTest):
+    def test_devices_prints_once_and_lists_every_rank(self):
+        report = self.json_of("devices", "--devices", "cpu", "--json", launcher=mpirun(2))
+        self.assertEqual([device["rank"] for device in report["devices"]], [0, 1])
+        self.assertEqual([model["name"] for model in report["models"] if model["available"]], ["mpi", "mpi_overlap"])
+
+
+def has_gpu():
+    return shutil.which("nvidia-smi") and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
+
+
+@unittest.skipUnless(has_gpu(), "no GPU")
+class ConformanceGpu(ConformanceTest):
+    def setUp(self):
+        super().setUp()
+        self.environment |= {"NVSHMEM_REMOTE_TRANSPORT": "none", "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
+
+    def test_one_process(self):
+        for devices in ("cuda", "cuda:0/4"):
+            self.conforms([], devices, "*")
+
+    def test_two_ranks_on_one_gpu(self):
+        self.assertIn("share a GPU", self.conforms(mpirun(2), "cuda:0", "*").stdout)
+
+    def test_nccl_on_one_gpu_as_two_hosts(self):
+        as_own_host = ["sh", "-c", 'NCCL_HOSTID=$$ exec "$@"', "sh"]
+        self.assertNotIn("share a GPU", self.conforms([*mpirun(2), *as_own_host], "cuda:0", "nccl*").stdout)
