@@ -36,7 +36,7 @@ need_nvcc() {
     return 1
   fi
   echo "Installing the CUDA toolkit in $tools/cuda" >&2
-  "$conda" create --quiet --yes --prefix "$tools/cuda" --override-channels --channel conda-forge cuda-version=13.0 \
+  "$conda" create --yes --prefix "$tools/cuda" --override-channels --channel conda-forge cuda-version=12.8 \
     cuda-nvcc-impl cuda-cudart-static cuda-driver-dev cuda-nvml-dev cuda-nvtx-dev libcurand-dev nccl
 }
 
