@@ -33,6 +33,10 @@ if(YOKE_BUILD_COMMAND)
   add_subdirectory(src/cli)
 endif()
 
+if(YOKE_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+
 if(YOKE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

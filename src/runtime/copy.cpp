@@ -1,7 +1,5 @@
 #include <vector>
 
-#include <fmt/core.h>
-
 #include <yoke/core/error.hpp>
 #include <yoke/runtime/copy.hpp>
 
@@ -47,15 +45,6 @@ bool reaches_both(const Stream& stream, const Side& to, const Side& from) {
   return to.is_reached_by(stream.device()) && from.is_reached_by(stream.device());
 }
 
-/// Memory that yoke does not list is left to the driver, which saves a query for each pointer.
-void check_kernel_reaches(const void* pointer, const Stream& stream) {
-  const auto location = detail::find_listed(pointer);
-  if (!location || detail::reaches(stream.device(), pointer, *location)) return;
-  throw DeviceError(
-      fmt::format("{} has no access to this memory of {}; allocate it from a MemoryPool and enable access",
-                  stream.device().label(), location->owner->info().label));
-}
-
 }  // namespace
 
 void copy(void* to, const void* from, std::size_t bytes, const Stream& stream) {
@@ -94,8 +83,8 @@ void copy_by_kernel(std::span<const BoxCopy> boxes, const Stream& stream) {
   for (const BoxCopy& box : boxes) {
     if (box.extent.bytes() == 0) continue;
     simple.push_back(detail::simplified(box));
-    check_kernel_reaches(box.to, stream);
-    check_kernel_reaches(box.from, stream);
+    detail::check_kernel_reaches(stream.device(), box.to);
+    detail::check_kernel_reaches(stream.device(), box.from);
   }
   if (!simple.empty()) stream.impl().copy_by_kernel(simple);
 }
@@ -103,7 +92,7 @@ void copy_by_kernel(std::span<const BoxCopy> boxes, const Stream& stream) {
 void fill_bytes(void* to, std::byte value, std::size_t bytes, const Stream& stream) {
   if (bytes == 0) return;
   if (to == nullptr) throw InputError("the target of a fill is a null pointer");
-  check_kernel_reaches(to, stream);
+  detail::check_kernel_reaches(stream.device(), to);
   stream.impl().fill(to, value, bytes);
 }
 

@@ -1,6 +1,11 @@
+#include <fmt/core.h>
+
+#include <yoke/core/error.hpp>
 #include <yoke/runtime/detail/launch.hpp>
 
 #include "runtime/backend.hpp"
+#include "runtime/registry.hpp"
+#include "runtime/staging.hpp"
 
 namespace yoke::detail {
 
@@ -10,6 +15,19 @@ void launch(const Stream& stream, HostKernel kernel) {
 
 void launch(const Stream& stream, const GpuKernel& kernel, std::array<unsigned, 3> grid, std::span<void*> arguments) {
   if (grid[0] > 0 && grid[1] > 0 && grid[2] > 0) stream.impl().launch_gpu(kernel, grid, arguments);
+}
+
+void check_kernel_reaches(const Device& device, const void* pointer) {
+  // Memory that is not listed is left to the driver, which saves a query for each pointer.
+  const auto location = find_listed(pointer);
+  if (!location || reaches(device, pointer, *location)) return;
+  throw DeviceError(
+      fmt::format("{} has no access to this memory of {}; allocate it from a MemoryPool and enable access",
+                  device.label(), location->owner->info().label));
+}
+
+void with_scratch(const Stream& stream, std::size_t bytes, const std::function<void(void*)>& issue) {
+  Staging::of(stream).lend_scratch(stream.device(), bytes, issue);
 }
 
 int resident_blocks(const Device& device, const GpuKernel& kernel) { return device.impl().resident_blocks(kernel); }

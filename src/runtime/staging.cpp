@@ -11,6 +11,12 @@ namespace {
 // Large enough to hide the cost of a piece's calls, and small enough that the two halves overlap early.
 constexpr std::size_t largest_slot_bytes = std::size_t{2} << 20;
 
+/// The last of `buffers`, after adding one if that is too small. Work in flight may still use those that it outgrew.
+std::byte* at_least(std::vector<Buffer>& buffers, const Device& device, std::size_t bytes, MemoryKind kind) {
+  if (buffers.empty() || buffers.back().size_bytes() < bytes) buffers.emplace_back(device, std::bit_ceil(bytes), kind);
+  return buffers.back().data();
+}
+
 }  // namespace
 
 Staging& Staging::of(const Stream& stream) {
@@ -45,11 +51,9 @@ void Staging::pipeline(const BoxCopy& box, const Stream& stream, const Device& r
   const std::scoped_lock lock(mutex_);
   Lane& lane = lane_for(stream, reader, writer);
   const std::size_t slot_bytes = std::bit_ceil(std::min(box.extent.bytes(), largest_slot_bytes));
-  if (lane.pinned.empty() || lane.pinned.back().size_bytes() < 2 * slot_bytes) {
-    // Host code can use a GPU's pinned memory, but not the other way round.
-    lane.pinned.emplace_back(reader.info().kernel_kind == KernelKind::host ? writer : reader, 2 * slot_bytes,
-                             MemoryKind::pinned);
-  }
+  // Host code can use a GPU's pinned memory, but not the other way round.
+  const Device& pinner = reader.info().kernel_kind == KernelKind::host ? writer : reader;
+  std::byte* slots = at_least(lane.pinned, pinner, 2 * slot_bytes, MemoryKind::pinned);
   const Stream& reading = lane.reading ? *lane.reading : stream;
   const Stream& writing = lane.writing ? *lane.writing : stream;
   if (lane.reading) {
@@ -61,7 +65,7 @@ void Staging::pipeline(const BoxCopy& box, const Stream& stream, const Device& r
   for (std::size_t index = 0; index < pieces.size(); ++index) {
     const BoxCopy piece = pieces[index];
     const Slot& slot = lane.slots[index % 2];
-    std::byte* pinned = lane.pinned.back().data() + index % 2 * slot_bytes;
+    std::byte* pinned = slots + index % 2 * slot_bytes;
     const Pitch packed = Pitch::packed(piece.extent);
 
     if (index >= 2) reading.wait(slot.emptied);
@@ -72,6 +76,11 @@ void Staging::pipeline(const BoxCopy& box, const Stream& stream, const Device& r
     writing.record(slot.emptied);
   }
   if (lane.writing) stream.wait(lane.slots[(pieces.size() - 1) % 2].emptied);
+}
+
+void Staging::lend_scratch(const Device& device, std::size_t bytes, const std::function<void(void*)>& issue) {
+  const std::scoped_lock lock(scratch_mutex_);
+  issue(at_least(scratch_, device, bytes, MemoryKind::device));
 }
 
 }  // namespace yoke::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -10,8 +11,8 @@
 
 namespace yoke::detail {
 
-/// The copies that a stream's device cannot make alone. They run in side streams of the devices that can, which fork
-/// from the stream and join it again. The streams and pinned buffers are kept for the next such copy.
+/// What a stream keeps beside it. Copies that its device cannot make alone run in side streams of the devices that can,
+/// which fork from the stream and join it again. The streams and pinned buffers are kept for the next such copy.
 class Staging {
  public:
   static Staging& of(const Stream& stream);
@@ -21,6 +22,9 @@ class Staging {
   /// Has `reader` fill one pinned slot while `writer` empties the other.
   void pipeline(const BoxCopy& box, const Stream& stream, const Device& reader, const Device& writer);
 
+  /// Keeps other threads from the scratch memory while `issue` runs.
+  void lend_scratch(const Device& device, std::size_t bytes, const std::function<void(void*)>& issue);
+
  private:
   struct Slot {
     Event filled;
@@ -29,7 +33,7 @@ class Staging {
   struct Lane {
     Device reader;
     Device writer;
-    std::vector<Buffer> pinned;  ///< the last is in use; copies in flight may still use those that it outgrew
+    std::vector<Buffer> pinned;
     Slot slots[2];
     Event forked;
     std::optional<Stream> reading;  ///< empty where the caller's stream does that half
@@ -41,6 +45,8 @@ class Staging {
   std::mutex mutex_;
   std::list<Lane> lanes_;
   std::vector<Stream> delegates_;
+  std::mutex scratch_mutex_;
+  std::vector<Buffer> scratch_;
 };
 
 }  // namespace yoke::detail

@@ -1,3 +1,7 @@
+#include <array>
+#include <cstdlib>
+#include <utility>
+
 #include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 
@@ -13,18 +17,9 @@
 namespace yoke::cuda {
 namespace {
 
-/// `gpus` lists whole GPUs by ordinal.
-std::optional<detail::ForeignMemory> identify_memory(const detail::Backend& gpus, const void* pointer) {
-  cudaPointerAttributes attributes{};
-  Driver::check(cudaPointerGetAttributes(&attributes, pointer), "cuda", "cudaPointerGetAttributes");
-  if (attributes.type == cudaMemoryTypeUnregistered) return std::nullopt;
-  const MemoryKind kind = attributes.type == cudaMemoryTypeDevice    ? MemoryKind::device
-                          : attributes.type == cudaMemoryTypeManaged ? MemoryKind::managed
-                                                                     : MemoryKind::pinned;
-  // Memory that another process shared may be on a GPU that this one does not see.
-  const auto ordinal = static_cast<std::size_t>(attributes.device);
-  return detail::ForeignMemory{kind, &gpus.at(ordinal < gpus.size() ? ordinal : 0),
-                               attributes.devicePointer != nullptr};
+/// Memory that another process shared may be on a GPU that this one does not see.
+detail::DeviceImpl& owner_at(const detail::Backend& gpus, int ordinal) {
+  return gpus.at(ordinal >= 0 && std::cmp_less(ordinal, gpus.size()) ? ordinal : 0);
 }
 
 class CudaDevice final : public detail::DeviceImpl {
@@ -48,7 +43,14 @@ class CudaDevice final : public detail::DeviceImpl {
 
   std::optional<detail::ForeignMemory> identify(const void* pointer) override {
     const Current current(*gpu_);
-    return identify_memory(whole().backend(), pointer);
+    cudaPointerAttributes attributes{};
+    gpu_->check(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes");
+    if (attributes.type == cudaMemoryTypeUnregistered) return std::nullopt;
+    const MemoryKind kind = attributes.type == cudaMemoryTypeDevice    ? MemoryKind::device
+                            : attributes.type == cudaMemoryTypeManaged ? MemoryKind::managed
+                                                                       : MemoryKind::pinned;
+    return detail::ForeignMemory{kind, &owner_at(whole().backend(), attributes.device),
+                                 attributes.devicePointer != nullptr};
   }
 
   std::unique_ptr<detail::PoolImpl> make_pool(MemoryKind kind) override { return cuda::make_pool(handle(), kind); }
@@ -99,7 +101,16 @@ class CudaBackend final : public detail::Backend {
   }
 
   std::optional<detail::ForeignMemory> identify(const void* pointer) override {
-    return identify_memory(*this, pointer);
+    // Unlike the runtime's query, the driver's makes no context, so asking about host memory costs no GPU memory.
+    unsigned type = 0;
+    int ordinal = 0;
+    std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    std::array<void*, names.size()> values{&type, &ordinal};
+    const Driver& driver = gpu_of(at(0)).driver();
+    driver.check(driver.get_pointer_attributes(names.size(), names.data(), values.data(),
+                                               reinterpret_cast<CUdeviceptr>(pointer)),
+                 "cuda", "cuPointerGetAttributes");
+    return type == 0 ? std::nullopt : owner_at(*this, ordinal).identify(pointer);
   }
 
  private:

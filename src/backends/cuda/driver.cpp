@@ -28,6 +28,7 @@ Driver::Driver() {
   look_up(get_current_context, "cuCtxGetCurrent", 4000);
   look_up(push_context, "cuCtxPushCurrent", 4000);
   look_up(pop_context, "cuCtxPopCurrent", 4000);
+  look_up(get_pointer_attributes, "cuPointerGetAttributes", 7000);
   look_up(advise, "cuMemAdvise", 12020);
   look_up(prefetch, "cuMemPrefetchAsync", 12020);
   look_up(get_resource, "cuDeviceGetDevResource", 12040);

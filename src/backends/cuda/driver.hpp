@@ -27,6 +27,7 @@ struct Driver {
   PFN_cuCtxGetCurrent_v4000 get_current_context;
   PFN_cuCtxPushCurrent_v4000 push_context;
   PFN_cuCtxPopCurrent_v4000 pop_context;
+  PFN_cuPointerGetAttributes_v7000 get_pointer_attributes;
   // The runtime's forms of these two differ between CUDA 12 and 13.
   PFN_cuMemAdvise_v12020 advise;
   PFN_cuMemPrefetchAsync_v12020 prefetch;

@@ -11,7 +11,9 @@ Gpu::Gpu(const Driver& driver, const Kernels& kernels, int ordinal)
 
 Gpu::~Gpu() {
   if (context_ == nullptr) return;
-  for (cudaEvent_t event : pending_frees_) clean_up(*this, "cudaEventDestroy", [=] { return cudaEventDestroy(event); });
+  for (const PendingFree& pending : pending_frees_) {
+    clean_up(*this, "cudaEventDestroy", [&] { return cudaEventDestroy(pending.done); });
+  }
   detail::report_failure_of([this] { check(driver_.release_primary_context(handle_), "cuDevicePrimaryCtxRelease"); });
 }
 
@@ -75,14 +77,14 @@ void Gpu::allow_shared_memory(const detail::GpuKernel& kernel) {
   shared_memory_limits_[kernel.function] = std::max(limit, kernel.shared_bytes);
 }
 
-void Gpu::note_free(cudaStream_t stream) {
+void Gpu::note_free(cudaStream_t stream, std::weak_ptr<CUmemPoolHandle_st> pool) {
   cudaStreamCaptureStatus capture{};
   check(cudaStreamIsCapturing(stream, &capture), "cudaStreamIsCapturing");
   if (capture != cudaStreamCaptureStatusNone) return;
   const std::scoped_lock lock(frees_mutex_);
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
-  pending_frees_.push_back(event);
+  pending_frees_.push_back({event, std::move(pool)});
   check(cudaEventRecord(event, stream), "cudaEventRecord");
 }
 
@@ -91,10 +93,12 @@ void Gpu::settle_frees(Seconds patience) {
   do {
     const std::scoped_lock lock(frees_mutex_);
     for (std::size_t index = pending_frees_.size(); index-- > 0;) {
-      cudaEvent_t event = pending_frees_[index];
+      cudaEvent_t event = pending_frees_[index].done;
       if (!is_ready(cudaEventQuery(event), "cudaEventQuery")) continue;
-      // Pools give memory back during a synchronising call, and a query is not one.
+      // A pool counts memory as freed once the host has synchronised with the free, and a query does not do that.
       check(cudaEventSynchronize(event), "cudaEventSynchronize");
+      if (const auto pool = pending_frees_[index].pool.lock())
+        check(cudaMemPoolTrimTo(pool.get(), 0), "cudaMemPoolTrimTo");
       pending_frees_.erase(pending_frees_.begin() + static_cast<std::ptrdiff_t>(index));
       check(cudaEventDestroy(event), "cudaEventDestroy");
     }

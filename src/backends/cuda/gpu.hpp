@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <string>
 #include <unordered_map>
@@ -41,11 +43,16 @@ class Gpu {
   /// Lets the kernel have its dynamic shared memory, which beyond 48 KiB must be asked for.
   void allow_shared_memory(const detail::GpuKernel& kernel);
   /// Notes that `stream` has just been given a pool's memory to free.
-  void note_free(cudaStream_t stream);
+  void note_free(cudaStream_t stream, std::weak_ptr<CUmemPoolHandle_st> pool);
   /// Has pools return to the driver what has been freed, waiting up to `patience` for frees that are still queued.
   void settle_frees(Seconds patience);
 
  private:
+  struct PendingFree {
+    cudaEvent_t done;
+    std::weak_ptr<CUmemPoolHandle_st> pool;
+  };
+
   CUcontext context();
 
   Driver driver_;
@@ -59,7 +66,7 @@ class Gpu {
   std::shared_mutex limits_mutex_;
   std::unordered_map<const void*, std::size_t> shared_memory_limits_;
   std::mutex frees_mutex_;
-  std::vector<cudaEvent_t> pending_frees_;
+  std::vector<PendingFree> pending_frees_;
 };
 
 /// Keeps a GPU current for one scope.
@@ -79,10 +86,9 @@ class Current {
 
 /// For destructors: makes one call with the GPU current, and reports its failure as a notice.
 void clean_up(Gpu& gpu, std::string_view name, const auto& call) noexcept {
-  detail::report_failure_of([&] {
-    const Current current(gpu);
-    gpu.check(call(), name);
-  });
+  std::optional<Current> current;
+  detail::report_failure_of([&] { current.emplace(gpu); });  // such calls also work without, so nothing need leak
+  detail::report_failure_of([&] { gpu.check(call(), name); });
 }
 
 /// `device` is of this back end.

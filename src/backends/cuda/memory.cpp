@@ -35,25 +35,26 @@ class DevicePool final : public detail::PoolImpl {
   explicit DevicePool(const Device& device) : PoolImpl(device, MemoryKind::device), gpu_(gpu_of(device.impl())) {
     const Current current(gpu_);
     const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned, .location = location_of(gpu_)};
-    gpu_.check(cudaMemPoolCreate(&pool_, &properties), "cudaMemPoolCreate");
-  }
-
-  ~DevicePool() override {
-    clean_up(gpu_, "cudaMemPoolDestroy", [this] { return cudaMemPoolDestroy(pool_); });
+    cudaMemPool_t pool = nullptr;
+    gpu_.check(cudaMemPoolCreate(&pool, &properties), "cudaMemPoolCreate");
+    pool_.reset(pool, [&gpu = gpu_](cudaMemPool_t done) {
+      clean_up(gpu, "cudaMemPoolDestroy", [=] { return cudaMemPoolDestroy(done); });
+    });
   }
 
   void* allocate(std::size_t bytes, detail::StreamImpl& stream) override {
+    if (bytes > device().info().memory_bytes) return nullptr;  // spares the driver a slow attempt
     Gpu& issuer = gpu_of(stream.device().impl());
     const Current current(issuer);
     return allocate_by(issuer, "cudaMallocFromPoolAsync",
-                       [&](void** data) { return cudaMallocFromPoolAsync(data, bytes, pool_, native(stream)); });
+                       [&](void** data) { return cudaMallocFromPoolAsync(data, bytes, pool_.get(), native(stream)); });
   }
 
   void release(void* data, std::size_t /*bytes*/, detail::StreamImpl& stream) override {
     Gpu& issuer = gpu_of(stream.device().impl());
+    clean_up(issuer, "cudaFreeAsync", [&] { return cudaFreeAsync(data, native(stream)); });
     const Current current(issuer);
-    issuer.check(cudaFreeAsync(data, native(stream)), "cudaFreeAsync");
-    issuer.note_free(native(stream));
+    issuer.note_free(native(stream), pool_);
   }
 
  private:
@@ -61,12 +62,12 @@ class DevicePool final : public detail::PoolImpl {
     const Current current(gpu_);
     const cudaMemAccessDesc access{location_of(gpu_of(peer)),
                                    enabled ? cudaMemAccessFlagsProtReadWrite : cudaMemAccessFlagsProtNone};
-    gpu_.check(cudaMemPoolSetAccess(pool_, &access, 1),
+    gpu_.check(cudaMemPoolSetAccess(pool_.get(), &access, 1),
                fmt::format("{} access from {}", enabled ? "enabling" : "disabling", peer.info().label));
   }
 
   Gpu& gpu_;
-  cudaMemPool_t pool_ = nullptr;
+  std::shared_ptr<CUmemPoolHandle_st> pool_;
 };
 
 /// CUDA 12 has no stream-ordered pinned or managed memory, so freeing waits for the stream.
@@ -107,8 +108,7 @@ void* allocate(Gpu& gpu, std::size_t bytes, MemoryKind kind) {
 }
 
 void release(Gpu& gpu, void* data, MemoryKind kind) {
-  const Current current(gpu);
-  gpu.check(kind == MemoryKind::pinned ? cudaFreeHost(data) : cudaFree(data), "freeing memory");
+  clean_up(gpu, "freeing memory", [&] { return kind == MemoryKind::pinned ? cudaFreeHost(data) : cudaFree(data); });
 }
 
 std::unique_ptr<detail::PoolImpl> make_pool(const Device& device, MemoryKind kind) {

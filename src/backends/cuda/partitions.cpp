@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <yoke/core/error.hpp>
+#include <yoke/core/notice.hpp>
 
 #include "backends/cuda/partitions.hpp"
 
@@ -60,8 +61,8 @@ std::vector<Partition> split_gpu(const std::shared_ptr<Gpu>& gpu, int count) {
   const auto parts = static_cast<unsigned>(count);
   try {
     return deal(gpu, cut(*gpu, whole, finest_group), parts);
-  } catch (const DeviceError&) {
-    // Where the driver will not join small groups, each part is one equal group, and the remainder idles.
+  } catch (const DeviceError& refusal) {
+    notice(fmt::format("{}; so its parts are made equal, and any multiprocessors left over idle", refusal.what()));
     const unsigned equal_share = whole.sm.smCount / parts / finest_group * finest_group;
     return deal(gpu, cut(*gpu, whole, std::max(equal_share, finest_group)), parts);
   }

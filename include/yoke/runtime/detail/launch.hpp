@@ -18,6 +18,16 @@ namespace yoke::detail {
 
 /// Memory that a kernel touches. `sim` checks it against peer access and the order of streams.
 struct MemoryAccess {
+  template <class T>
+  static MemoryAccess read(const T* first, std::size_t count) {
+    return {.data = first, .extent = {count * sizeof(T)}};
+  }
+  /// Also for memory that is both read and written.
+  template <class T>
+  static MemoryAccess write(T* first, std::size_t count) {
+    return {.data = first, .extent = {count * sizeof(T)}, .writes = true};
+  }
+
   const void* data = nullptr;
   Pitch pitch;
   Extent extent;
@@ -42,6 +52,13 @@ struct GpuKernel {
 void launch(const Stream& stream, HostKernel kernel);
 /// `arguments` point to the kernel's parameters, which are copied before this returns.
 void launch(const Stream& stream, const GpuKernel& kernel, std::array<unsigned, 3> grid, std::span<void*> arguments);
+
+/// Throws DeviceError if memory that yoke knows of is out of the device's reach, which on a GPU would be a fault that
+/// ends all its work.
+void check_kernel_reaches(const Device& device, const void* pointer);
+
+/// Calls `issue` with device memory for the work that it gives to `stream`. Each call on a stream gets the same memory.
+void with_scratch(const Stream& stream, std::size_t bytes, const std::function<void(void*)>& issue);
 
 /// How many of the kernel's blocks the device runs at once. Also loads the kernel, so that its first launch is quick.
 int resident_blocks(const Device& device, const GpuKernel& kernel);

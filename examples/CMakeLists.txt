@@ -1,0 +1,10 @@
+# yoke_add_example(<name> <libraries>...) builds <name>/main.cpp into bin/<name>.
+function(yoke_add_example name)
+  yoke_kernel_sources(${name}/main.cpp)
+  add_executable(${name} ${name}/main.cpp)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  yoke_enable_warnings(${name})
+endfunction()
+
+yoke_add_example(peer_to_peer yoke::assembly)

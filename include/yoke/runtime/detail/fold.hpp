@@ -1,0 +1,46 @@
+#pragma once
+
+// The one order in which every back end reduces. Blocks take turns at runs of `fold_lanes` terms. Each lane of a block
+// combines its own terms, and then the upper half of the lanes is combined into the lower until one is left.
+
+#include <algorithm>
+#include <cstdint>
+
+#include <yoke/core/function.hpp>
+
+namespace yoke::detail {
+
+inline constexpr int fold_lanes = 256;
+inline constexpr std::int64_t most_fold_blocks = 1024;
+
+constexpr std::int64_t fold_blocks(std::int64_t count) {
+  constexpr std::int64_t least_terms_per_block = std::int64_t{16} * fold_lanes;
+  return std::clamp<std::int64_t>(count / least_terms_per_block, 1, most_fold_blocks);
+}
+
+template <class T, class Term, class Combine>
+struct Fold {
+  using Value = T;
+
+  std::int64_t count;
+  std::int64_t blocks;
+  T* results;  ///< one for each block
+  Term term;
+  Combine combine;
+  T identity;
+};
+
+template <class T>
+struct Element {
+  YOKE_FUNCTION T operator()(std::int64_t index) const { return values[index]; }
+  const T* values;
+};
+
+struct Add {
+  template <class T>
+  YOKE_FUNCTION T operator()(const T& a, const T& b) const {
+    return a + b;
+  }
+};
+
+}  // namespace yoke::detail

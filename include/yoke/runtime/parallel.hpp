@@ -1,0 +1,57 @@
+#pragma once
+
+// Loops over a functor, which is copied to the device and whose call operator is a const YOKE_FUNCTION. A file that
+// nvcc compiles runs them on any device. One that a host compiler does runs them on cpu and sim devices, and throws
+// Unavailable on a GPU.
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include <yoke/core/function.hpp>
+#include <yoke/runtime/detail/loops.hpp>
+
+namespace yoke {
+
+/// Memory that a functor uses, such as `MemoryAccess::read(x, n)`. Declaring it is optional. It lets `sim` check the
+/// order of streams, and turns a missing peer access on a GPU into an exception.
+using MemoryAccess = detail::MemoryAccess;
+
+inline namespace YOKE_COMPILER_NAMESPACE {
+
+/// Calls `body(index)` for each index from 0 to `count` - 1, in any order and at once.
+template <class Body>
+void parallel_for(const Stream& stream, std::int64_t count, const Body& body, std::vector<MemoryAccess> accesses = {}) {
+  static_assert(std::is_trivially_copyable_v<Body>, "yoke: a functor must be trivially copyable; give it pointers");
+  detail::launch_for(stream, count, body, std::move(accesses));
+}
+
+/// Combines `term(index)` for each index, and copies the outcome to `result`, which is any pointer, in stream order.
+/// `combine(a, b)` is commutative and leaves `a` as it is when `b` is `identity`. The order of combining depends on
+/// `count` alone, so equal terms give equal bits on every device.
+template <class T, class Term, class Combine>
+void parallel_reduce(const Stream& stream, std::int64_t count, T* result, const Term& term, const Combine& combine,
+                     std::type_identity_t<T> identity, std::vector<MemoryAccess> accesses = {}) {
+  using Fold = detail::Fold<T, Term, Combine>;
+  static_assert(std::is_trivially_copyable_v<Fold>,
+                "yoke: a reduction's value and functors must be trivially copyable");
+  static_assert(sizeof(T) <= 128, "yoke: a reduction's value has at most 128 bytes");
+  const std::int64_t blocks = detail::fold_blocks(count);
+  detail::with_scratch(stream, (detail::most_fold_blocks + 1) * sizeof(T), [&](void* scratch) {
+    T* total = static_cast<T*>(scratch);
+    T* partials = total + 1;
+    detail::launch_fold(stream, Fold{count, blocks, partials, term, combine, identity}, std::move(accesses));
+    detail::launch_fold(
+        stream, detail::Fold<T, detail::Element<T>, Combine>{blocks, 1, total, {partials}, combine, identity}, {});
+    copy(result, total, sizeof(T), stream);
+  });
+}
+
+template <class T, class Term>
+void parallel_sum(const Stream& stream, std::int64_t count, T* result, const Term& term,
+                  std::vector<MemoryAccess> accesses = {}) {
+  parallel_reduce(stream, count, result, term, detail::Add{}, T{}, std::move(accesses));
+}
+
+}  // namespace YOKE_COMPILER_NAMESPACE
+}  // namespace yoke
