@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include <yoke/assembly/devices.hpp>
+#include <yoke/assembly/simulation.hpp>
+#include <yoke/runtime/parallel.hpp>
+
+#include "conformance/fixture.hpp"
+#include "conformance/kernels.hpp"
+
+namespace yoke::test {
+namespace {
+
+constexpr std::array<std::int64_t, 6> counts{0, 1, 255, 257, 8193, 300'007};
+
+TEST_P(Conformance, ALoopReadsAndWritesAPeersMemory) {
+  const Stream stream(a());
+  for (const std::int64_t count : counts) {
+    const std::size_t bytes = (count + 1) * sizeof(unsigned);
+    const Bytes data = random_bytes(bytes, count);
+    const Buffer mine(MemoryPool(a()), bytes, stream);
+    const Buffer theirs(reachable_pool(), bytes, stream);
+    for (const Buffer* buffer : {&mine, &theirs}) upload(buffer->data(), data, stream);
+    add_thrice(stream, count, theirs.data<unsigned>(), mine.data<unsigned>());
+    add_thrice(stream, count, mine.data<unsigned>(), theirs.data<unsigned>());
+
+    std::vector<unsigned> expected(count + 1);
+    std::memcpy(expected.data(), data.data(), bytes);
+    for (std::int64_t index = 0; index < count; ++index) expected[index] *= 13;
+    ASSERT_EQ(std::memcmp(download(theirs, stream).data(), expected.data(), bytes), 0) << count;
+  }
+}
+
+TEST_P(Conformance, AReductionIsAccurateAndHasTheSameBitsOnEveryDevice) {
+  const Stream stream(b());
+  const Stream reference(devices("cpu/64").front());
+  std::mt19937 random(1);
+  for (const std::int64_t count : counts) {
+    std::vector<float> values(count);
+    for (float& value : values) value = std::uniform_real_distribution<float>(0.5F, 100)(random);
+    const Buffer buffer(b(), count * sizeof(float));
+    copy(buffer.data(), values.data(), buffer.size_bytes(), stream);
+    float total = -1;
+    float on_one_thread = -2;
+    Smallest smallest{};
+    sum(stream, count, buffer.data<float>(), &total);
+    find_smallest(stream, count, buffer.data<float>(), &smallest);
+    sum(reference, count, values.data(), &on_one_thread);
+    stream.sync();
+    reference.sync();
+
+    const double exact = std::accumulate(values.begin(), values.end(), 0.0);
+    EXPECT_NEAR(total, exact, 1e-6 * exact) << count;
+    EXPECT_EQ(total, on_one_thread) << count;
+    EXPECT_EQ(smallest.index, count == 0 ? -1 : std::ranges::min_element(values) - values.begin());
+  }
+}
+
+TEST_P(Conformance, AFunctorFromAHostCompilerRunsOnHostDevicesOnly) {
+  const Stream stream(a());
+  int calls = 0;
+  const auto run = [&] { parallel_for(stream, 1, [count = &calls](std::int64_t) { ++*count; }); };
+  if (a().info().kernel_kind != KernelKind::host) {
+    EXPECT_TRUE(throws<Unavailable>(run, "compile its file with nvcc"));
+    return;
+  }
+  run();
+  stream.sync();
+  EXPECT_EQ(calls, 1);
+
+  parallel_for(stream, 100, [](std::int64_t index) {
+    if (index == 50) throw InputError("from a kernel");
+  });
+  EXPECT_TRUE(throws<InputError>([&] { stream.record().sync(); }, "from a kernel"));
+  EXPECT_TRUE(throws<InputError>([&] { stream.sync(); }, "from a kernel"));
+  run();
+  stream.sync();
+  EXPECT_EQ(calls, 2);
+}
+
+Subject chosen(const std::string& name, const char* choice) {
+  return {name, [choice] { return devices(choice); }};
+}
+
+Subject simulated(const std::string& name, bool peer_access) {
+  return {name, [peer_access] { return Simulation(Machine(3, Link::pcie(peer_access))).devices(); }};
+}
+
+INSTANTIATE_TEST_SUITE_P(All, Conformance,
+                         testing::Values(chosen("Cpu", "cpu"), chosen("CpuPartitions", "cpu/3"), simulated("Sim", true),
+                                         simulated("SimWithoutPeers", false), chosen("Gpu", "cuda"),
+                                         chosen("GpuPartitions", "cuda:0/4")),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace yoke::test

@@ -1,0 +1,181 @@
+#pragma once
+
+// A strict fake of the CUDA calls that the cuda back end makes. It follows NVIDIA's documentation on:
+//
+// - The current device: a stack of contexts for each thread. New objects belong to the current device. A launch fails
+// in
+//   a stream of another device, and a copy does not.
+// - Peer access: directed, and granted for each pool. A kernel without it causes a sticky illegal address, and a copy
+//   without it quietly goes through the host.
+// - Events: recording needs a stream of the event's device, timing needs two events of one device, and any stream may
+//   wait for any event.
+// - Failing calls: a runtime call's error stays for cudaGetLastError. A destroying call that fails still destroys.
+//
+// Work runs as it is issued, or when its graph is launched; finding missing waits is the job of `sim`.
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include "backends/cuda/kernels.hpp"
+
+namespace fake {
+
+using Work = std::function<void()>;
+using Pair = std::pair<int, int>;  ///< a device, and the device whose memory it uses
+
+struct Setup {
+  std::vector<int> visible{0, 1, 2};  ///< the physical number of each ordinal; it is the first byte of the UUID
+  cudaError_t start = cudaSuccess;
+  std::set<Pair> without_access;
+  std::set<Pair> refusing_access;  ///< advertised, yet enabling fails
+  bool joins_groups = true;        ///< whether one green context may have several groups of multiprocessors
+};
+
+inline constexpr std::size_t memory_bytes = std::size_t{256} << 20;
+inline constexpr int multiprocessors = 132;
+
+struct Kernel {
+  /// Copies the arguments, and notes the pointers that the kernel will use.
+  std::function<Work(unsigned blocks, void** arguments, std::vector<const void*>& pointers)> prepare;
+  std::map<int, int> shared_limits;  ///< by device, where raised
+};
+
+struct Allocation {
+  std::size_t bytes;
+  int device;
+  cudaMemoryType type;
+  cudaMemPool_t pool;
+};
+
+struct State {
+  Setup setup;
+  std::size_t calls = 0;
+  std::size_t failing_call = 0;  ///< counted from 1
+  std::string failed;            ///< the name of that call, once it has failed
+  std::vector<std::string> misuses;
+  std::size_t hidden_stagings = 0;  ///< copies that the driver had to take through the host
+  bool busy = false;                ///< work was issued, and the next query reports it as not done
+  bool stalled = false;             ///< queries never report that work is done
+  std::set<int> faulted;
+
+  std::map<const void*, std::string> objects;  ///< the kind of each live handle
+  std::map<int, int> retains;
+  std::map<const std::byte*, Allocation> allocations;
+  std::map<int, std::size_t> used_bytes;
+  std::map<int, std::size_t> unreturned_bytes;  ///< freed to pools, which hold them until a synchronising call
+};
+
+/// For the test's own thread, while no other makes calls.
+State& state();
+void reset(const Setup& setup = {});
+/// What is still alive, and each misuse. Empty after a correct program.
+std::string complaints();
+
+yoke::cuda::Kernels box_kernels();
+
+/// Like cudaSetDevice, but retains nothing; -1 is no context.
+void set_current(int device);
+int current();
+
+// The rest is for the fake's own files.
+
+std::recursive_mutex& mutex();
+std::vector<int>& context_stack();
+cudaError_t& last_error();
+
+enum class Needs { nothing, context };
+
+/// Counts a call, and tells whether it is to fail before it does anything.
+cudaError_t begin_call(const char* name, Needs needs);
+
+cudaError_t runtime_call(const char* name, Needs needs, const auto& body) {
+  const std::scoped_lock lock(mutex());
+  cudaError_t result = begin_call(name, needs);
+  if (result == cudaSuccess) result = body();
+  if (result != cudaSuccess) last_error() = result;
+  return result;
+}
+
+/// Does its work even when it reports a failure, since no caller could try again.
+cudaError_t final_call(const char* name, const auto& body) {
+  const std::scoped_lock lock(mutex());
+  const cudaError_t result = body();
+  return runtime_call(name, Needs::context, [result] { return result; });
+}
+
+/// The two APIs number their errors alike.
+CUresult driver_call(const char* name, const auto& body) {
+  const std::scoped_lock lock(mutex());
+  const cudaError_t result = begin_call(name, Needs::nothing);
+  return result == cudaSuccess ? body() : static_cast<CUresult>(result);
+}
+
+template <class Object>
+cudaError_t create(Object** handle, const char* kind, Object object) {
+  *handle = new Object(std::move(object));
+  state().objects[*handle] = kind;
+  return cudaSuccess;
+}
+
+/// Notes a misuse if not.
+bool is_alive(const void* handle);
+
+template <class Object>
+cudaError_t destroy(Object* handle) {
+  if (!is_alive(handle)) return cudaErrorInvalidResourceHandle;
+  state().objects.erase(handle);
+  delete handle;
+  return cudaSuccess;
+}
+
+const Allocation* find_allocation(const void* pointer);
+bool can_reach(int device, const void* pointer);
+/// Runs `work`, or adds it to the graph that the stream is capturing.
+cudaError_t submit(cudaStream_t stream, const Work& work);
+int device_of(cudaStream_t stream);
+void return_freed_memory();
+
+CUresult get_pointer_attributes(unsigned count, CUpointer_attribute* names, void** values, CUdeviceptr pointer);
+CUresult advise(CUdeviceptr pointer, std::size_t bytes, CUmem_advise advice, CUmemLocation location);
+CUresult prefetch(CUdeviceptr pointer, std::size_t bytes, CUmemLocation location, unsigned flags, CUstream stream);
+
+}  // namespace fake
+
+// The vendor's headers leave these types incomplete.
+// NOLINTBEGIN(readability-identifier-naming)
+struct CUgraph_st {
+  std::vector<fake::Work> work;
+  std::vector<cudaStream_t> streams;  ///< that capture into it
+};
+struct CUgraphExec_st {
+  std::vector<fake::Work> work;
+};
+struct CUgreenCtx_st {
+  int device;
+  int streams = 0;
+};
+struct CUstream_st {
+  int device;
+  int priority = 0;
+  CUgreenCtx partition = nullptr;
+  cudaGraph_t capture = nullptr;
+};
+struct CUevent_st {
+  int device;
+  bool timed;
+  std::size_t recorded_at = 0;
+  cudaGraph_t capture = nullptr;
+};
+struct CUmemPoolHandle_st {
+  int device;
+  std::set<int> peers;
+};
+// NOLINTEND(readability-identifier-naming)
