@@ -67,6 +67,7 @@ add_subdirectory(unit/diagnose)
 add_subdirectory(unit/comm)
 add_subdirectory(multirank)
 add_subdirectory(unit/io)
+add_subdirectory(unit/collective)
 
 if(YOKE_BUILD_COMMAND)
   add_subdirectory(cli)

@@ -1,0 +1,247 @@
+#pragma once
+
+// The three passes of a multisplit on a GPU. A block takes one range, a tile at a time.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+
+#include <yoke/collective/detail/split_state.hpp>
+
+namespace yoke::detail {
+
+inline constexpr unsigned split_threads = max_split_ways;  // so that each way has a thread
+inline constexpr unsigned split_lanes = 32;
+inline constexpr unsigned split_warps = split_threads / split_lanes;
+inline constexpr unsigned all_split_lanes = ~0U;
+
+template <class Arrays>
+struct SplitTile {
+  static constexpr std::size_t item_bytes =
+      sizeof(typename Arrays::Key) + (Arrays::has_values ? sizeof(typename Arrays::Value) : 0);
+  static constexpr unsigned items = std::min<std::size_t>(16, 128 / item_bytes);  ///< of each thread
+  static constexpr unsigned resident_blocks = 3;
+};
+
+/// The sum of `mine` over the block's earlier threads. All of them call it, with a barrier before the next call.
+template <class T>
+__device__ __forceinline__ T sum_before_me(T mine) {
+  __shared__ T warp_sums[split_warps];
+  const unsigned lane = threadIdx.x % split_lanes;
+  T sum = mine;
+#pragma unroll
+  for (unsigned step = 1; step < split_lanes; step *= 2) {
+    const T earlier = __shfl_up_sync(all_split_lanes, sum, step);
+    if (lane >= step) sum += earlier;
+  }
+  if (lane == split_lanes - 1) warp_sums[threadIdx.x / split_lanes] = sum;
+  __syncthreads();
+#pragma unroll
+  for (unsigned warp = 0; warp < split_warps - 1; ++warp) sum += warp < threadIdx.x / split_lanes ? warp_sums[warp] : 0;
+  return sum - mine;
+}
+
+template <unsigned Items, class Key, class WayOf>
+__global__ void __launch_bounds__(split_threads)
+    count_ways(const Key* __restrict__ keys, const std::size_t count, const SplitLayout layout, const WayOf way_of) {
+  extern __shared__ unsigned lane_counts[];  // by way, then lane: no conflicts, however skewed the keys
+  for (unsigned i = threadIdx.x; i < layout.ways * split_lanes; i += split_threads) lane_counts[i] = 0;
+  __syncthreads();
+
+  bool stray = false;
+  const auto tally = [&](const Key& key) {
+    const auto way = way_of(key);
+    stray |= !layout.exists(way);
+    atomicAdd(&lane_counts[layout.clamp(way) * split_lanes + threadIdx.x % split_lanes], 1U);
+  };
+  const unsigned range = gridDim.x - 1 - blockIdx.x;  // backwards, which leaves the next pass's first keys in the cache
+  const std::size_t end = layout.end(range, count);
+  std::size_t first = layout.begin(range);
+  for (; first + Items * split_threads <= end; first += Items * split_threads) {
+    Key mine[Items];
+#pragma unroll
+    for (unsigned i = 0; i < Items; ++i) mine[i] = (keys + first + threadIdx.x)[i * split_threads];
+#pragma unroll
+    for (unsigned i = 0; i < Items; ++i) tally(mine[i]);
+  }
+  for (first += threadIdx.x; first < end; first += split_threads) tally(keys[first]);
+  stray = __syncthreads_or(stray);
+
+  if (const unsigned way = threadIdx.x; way < layout.ways) {
+    std::size_t sum = stray && way == layout.ways - 1 ? SplitLayout::stray_bit : 0;
+    for (unsigned lane = 0; lane < split_lanes; ++lane)
+      sum += lane_counts[way * split_lanes + (lane + way) % split_lanes];
+    layout.tally(way, range) = sum;
+  }
+}
+
+/// A block for each way.
+template <class Layout>
+__global__ void __launch_bounds__(split_threads) sum_tallies(const Layout layout) {
+  const unsigned way = blockIdx.x;
+  const unsigned share = (layout.ranges + split_threads - 1) / split_threads;
+  const unsigned begin = min(threadIdx.x * share, layout.ranges);
+  const unsigned end = min(begin + share, layout.ranges);
+  std::size_t mine = 0;
+  bool stray = false;
+#pragma unroll 8
+  for (unsigned range = begin; range < end; ++range) {
+    const std::size_t tally = layout.tally(way, range);
+    stray |= tally >= Layout::stray_bit;
+    mine += tally & ~Layout::stray_bit;
+  }
+  stray = __syncthreads_or(stray);
+  std::size_t sum = sum_before_me(mine);
+#pragma unroll 8
+  for (unsigned range = begin; range < end; ++range) {
+    const std::size_t tally = layout.tally(way, range) & ~Layout::stray_bit;
+    layout.tally(way, range) = sum;
+    sum += tally;
+  }
+  if (threadIdx.x == split_threads - 1) {
+    layout.totals[way] = layout.report->counts[way] = sum;
+    layout.report->strays[way] = stray;
+  }
+}
+
+/// The lanes whose `way` equals this one's. A vote for each bit is several times faster than `__match_any_sync`.
+template <unsigned Bits>
+__device__ __forceinline__ unsigned lanes_with_same(unsigned way) {
+  unsigned lanes = all_split_lanes;
+#pragma unroll
+  for (unsigned bit = 0; bit < Bits; ++bit) {
+    const bool set = (way & (1U << bit)) != 0;
+    const unsigned votes = __ballot_sync(all_split_lanes, set);
+    lanes &= set ? votes : ~votes;
+  }
+  return lanes;
+}
+
+/// A tile, sorted by way, so that neighbouring threads write neighbouring places.
+template <class Arrays, unsigned Size, unsigned Ways>
+struct SortedTile {
+  std::size_t shift[Ways];  ///< from a place in the tile to the place in the output
+  typename Arrays::Key keys[Size];
+  typename Arrays::Value values[Arrays::has_values ? Size : 1];
+  std::uint16_t warp_places[split_warps][Ways];  ///< first the warp's count for the way, then where those keys start
+  std::uint8_t ways[Size];
+};
+
+/// Moves `size` items from `first` on. `next` is where the next key of this thread's way belongs.
+template <unsigned Items, unsigned Bits, bool Full, class Arrays, class WayOf, class Sorted>
+__device__ __forceinline__ void move_tile(const Arrays& arrays, const SplitLayout& layout, const WayOf& way_of,
+                                          Sorted& sorted, std::size_t first, unsigned size, std::size_t& next) {
+  constexpr unsigned ways = 1U << Bits;
+  const unsigned lane = threadIdx.x % split_lanes;
+  const unsigned warp = threadIdx.x / split_lanes;
+  const unsigned start = warp * split_lanes * Items + lane;
+  // Past the end, the last item is read again. It counts for the highest way, and so sorts behind all the real ones.
+  const auto index = [&](unsigned i) {
+    return Full ? first + start + i * split_lanes : first + min(start + i * split_lanes, size - 1);
+  };
+  typename Arrays::Key keys[Items];
+  [[maybe_unused]] typename Arrays::Value values[Items];
+#pragma unroll
+  for (unsigned i = 0; i < Items; ++i) keys[i] = arrays.keys[index(i)];
+  if constexpr (Arrays::has_values) {
+#pragma unroll
+    for (unsigned i = 0; i < Items; ++i) values[i] = static_cast<typename Arrays::Value>(arrays.values[index(i)]);
+  }
+
+  std::uint16_t* warp_places = sorted.warp_places[warp];
+  for (unsigned way = lane; way < ways; way += split_lanes) warp_places[way] = 0;
+  unsigned ranks[Items];  // among the warp's keys of the same way, above the way itself
+#pragma unroll
+  for (unsigned i = 0; i < Items; ++i) {
+    const unsigned way = Full || start + i * split_lanes < size ? layout.clamp(way_of(keys[i])) : ways - 1;
+    const unsigned same = lanes_with_same<Bits>(way);
+    __syncwarp();
+    const unsigned rank = warp_places[way] + __popc(same & ((1U << lane) - 1));
+    __syncwarp();
+    if (same >> lane == 1) warp_places[way] = rank + 1;
+    ranks[i] = rank << Bits | way;
+  }
+  __syncthreads();
+
+  unsigned total = 0;
+  if (threadIdx.x < ways) {
+#pragma unroll
+    for (unsigned each = 0; each < split_warps; ++each) total += sorted.warp_places[each][threadIdx.x];
+  }
+  unsigned place = sum_before_me(total);
+  if (threadIdx.x < ways) {
+    sorted.shift[threadIdx.x] = next - place;
+    next += total;
+#pragma unroll
+    for (unsigned each = 0; each < split_warps; ++each) {
+      const unsigned count = sorted.warp_places[each][threadIdx.x];
+      sorted.warp_places[each][threadIdx.x] = place;
+      place += count;
+    }
+  }
+  __syncthreads();
+
+#pragma unroll
+  for (unsigned i = 0; i < Items; ++i) {
+    const unsigned way = ranks[i] % ways;
+    const unsigned to = warp_places[way] + ranks[i] / ways;
+    sorted.ways[to] = way;
+    sorted.keys[to] = keys[i];
+    if constexpr (Arrays::has_values) sorted.values[to] = values[i];
+  }
+  __syncthreads();
+
+#pragma unroll
+  for (unsigned i = 0; i < Items; ++i) {
+    const unsigned from = threadIdx.x + i * split_threads;
+    if (!Full && from >= size) break;
+    const std::size_t to = sorted.shift[sorted.ways[from]] + from;
+    arrays.keys_out[to] = sorted.keys[from];
+    if constexpr (Arrays::has_values) arrays.values_out[to] = sorted.values[from];
+  }
+}
+
+template <class Tile, unsigned Bits, class Arrays, class WayOf>
+__global__ void __launch_bounds__(split_threads, Tile::resident_blocks)
+    move_ways(const Arrays arrays, const SplitLayout layout, const WayOf way_of) {
+  constexpr unsigned tile_size = Tile::items * split_threads;
+  using Sorted = SortedTile<Arrays, tile_size, 1U << Bits>;
+  __shared__ alignas(Sorted) unsigned char storage[sizeof(Sorted)];  // keys and values may have constructors
+  Sorted& sorted = *reinterpret_cast<Sorted*>(storage);
+
+  const bool has_way = threadIdx.x < layout.ways;
+  std::size_t next = has_way ? layout.tally(threadIdx.x, blockIdx.x) : 0;
+  next += sum_before_me(has_way ? layout.totals[threadIdx.x] : 0);
+
+  const std::size_t end = layout.end(blockIdx.x, arrays.count);
+  std::size_t first = layout.begin(blockIdx.x);
+  for (; first + tile_size <= end; first += tile_size) {
+    move_tile<Tile::items, Bits, true>(arrays, layout, way_of, sorted, first, tile_size, next);
+  }
+  if (first < end) move_tile<Tile::items, Bits, false>(arrays, layout, way_of, sorted, first, end - first, next);
+}
+
+template <class... Parameters>
+void launch_split_pass(const Stream& stream, void (*kernel)(Parameters...), unsigned blocks, std::size_t shared_bytes,
+                       std::type_identity_t<Parameters>... parameters) {
+  void* arguments[] = {&parameters...};
+  launch(stream, GpuKernel{reinterpret_cast<const void*>(kernel), {split_threads, 1, 1}, shared_bytes}, {blocks, 1, 1},
+         arguments);
+}
+
+template <class Tile, class Arrays, class WayOf>
+void split_on_gpu(const Stream& stream, const Arrays& arrays, int ways, const WayOf& way_of, SplitState& state,
+                  std::span<const MemoryAccess> accesses) {
+  const SplitLayout layout = state.begin(stream, arrays.count, ways, Tile::items * split_threads, accesses);
+  launch_split_pass(stream, count_ways<Tile::items, typename Arrays::Key, WayOf>, layout.ranges,
+                    layout.ways * split_lanes * sizeof(unsigned), arrays.keys, arrays.count, layout, way_of);
+  launch_split_pass(stream, sum_tallies<SplitLayout>, layout.ways, 0, layout);
+  state.mark_counted(stream);
+  launch_split_pass(stream, ways <= 8 ? move_ways<Tile, 3, Arrays, WayOf> : move_ways<Tile, 8, Arrays, WayOf>,
+                    layout.ranges, 0, arrays, layout, way_of);
+  state.mark_done(stream);
+}
+
+}  // namespace yoke::detail

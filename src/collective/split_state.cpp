@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <yoke/collective/detail/split_state.hpp>
+#include <yoke/core/error.hpp>
+#include <yoke/core/size.hpp>
+
+#include "collective/overlap.hpp"
+#include "runtime/backend.hpp"
+
+namespace yoke::detail {
+namespace {
+
+/// Several for each block or thread that runs at once, so that those that finish early can even out the work.
+std::size_t most_ranges(const Device& device) {
+  return device.info().kernel_kind == KernelKind::cuda ? 4096 : 4 * device.info().processors;
+}
+
+void check_arrays(const Device& device, std::span<const MemoryAccess> arrays) {
+  for (const MemoryAccess& array : arrays) {
+    if (array.data == nullptr) throw InputError("an array of a multisplit is a null pointer");
+    check_kernel_reaches(device, array.data);
+    for (const MemoryAccess& other : arrays) {
+      if (&other == &array || !array.writes) continue;
+      if (overlap(array.data, array.extent.bytes(), other.data, other.extent.bytes())) {
+        throw InputError("a multisplit cannot work in place, but an output overlaps another of its arrays");
+      }
+    }
+  }
+}
+
+}  // namespace
+
+SplitState::SplitState(const Device& device)
+    : device_(device),
+      tallies_(device, (most_ranges(device) + 1) * max_split_ways * sizeof(std::size_t)),
+      report_(device, sizeof(SplitReport), MemoryKind::pinned),
+      counted_(device),
+      done_(device) {}
+
+SplitState& SplitState::operator=(SplitState&& other) noexcept {
+  std::swap(device_, other.device_);
+  std::swap(tallies_, other.tallies_);
+  std::swap(report_, other.report_);
+  std::swap(counted_, other.counted_);
+  std::swap(done_, other.done_);
+  std::swap(ways_, other.ways_);
+  return *this;
+}
+
+SplitState::~SplitState() {
+  if (tallies_.size_bytes() > 0) report_failure_of([this] { done_.sync(); });
+}
+
+SplitLayout SplitState::begin(const Stream& stream, std::size_t count, int ways, std::size_t tile,
+                              std::span<const MemoryAccess> arrays) {
+  if (ways < 1 || ways > max_split_ways) {
+    throw InputError(fmt::format("a multisplit has 1 to {} ways, not {}", max_split_ways, ways));
+  }
+  if (stream.device() != device_) {
+    throw InputError(
+        fmt::format("a multisplit on {} cannot use the scratch of {}", stream.device().label(), device_.label()));
+  }
+  if (count > 0) check_arrays(device_, arrays);
+  stream.wait(done_);
+  ways_ = ways;
+  const std::size_t range_size = round_up(std::max<std::size_t>(ceil_div(count, most_ranges(device_)), 1), tile);
+  return {.ways = static_cast<unsigned>(ways),
+          .ranges = static_cast<unsigned>(ceil_div(count, range_size)),
+          .range_size = range_size,
+          .tallies = tallies_.data<std::size_t>() + max_split_ways,
+          .totals = tallies_.data<std::size_t>(),
+          .report = report_.data<SplitReport>()};
+}
+
+void SplitState::sum_on_host(const Stream& stream, const SplitLayout& layout) const {
+  const auto sum_all = [layout](std::int64_t /*task*/) {
+    for (unsigned way = 0; way < layout.ways; ++way) {
+      std::size_t sum = 0;
+      std::size_t strays = 0;
+      for (unsigned range = 0; range < layout.ranges; ++range) {
+        const std::size_t tally = std::exchange(layout.tally(way, range), sum);
+        strays |= tally & SplitLayout::stray_bit;
+        sum += tally & ~SplitLayout::stray_bit;
+      }
+      layout.totals[way] = layout.report->counts[way] = sum;
+      layout.report->strays[way] = strays;
+    }
+  };
+  launch(stream, {"multisplit: sum", 1, sum_all, {tallies(), MemoryAccess::write(layout.report, 1)}});
+}
+
+MemoryAccess SplitState::tallies() const { return MemoryAccess::write(tallies_.data(), tallies_.size_bytes()); }
+
+std::vector<std::size_t> SplitState::counts() const {
+  if (ways_ == 0) return {};
+  counted_.sync();
+  const SplitReport& report = *report_.data<SplitReport>();
+  if (report.strays[ways_ - 1] != 0) {
+    throw InputError(
+        fmt::format("the functor of a multisplit on {} returned a way outside 0 to {}", device_.label(), ways_ - 1));
+  }
+  return {report.counts, report.counts + ways_};
+}
+
+}  // namespace yoke::detail

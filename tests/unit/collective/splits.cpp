@@ -1,0 +1,28 @@
+#include "splits.hpp"
+
+namespace yoke::test {
+namespace {
+
+struct Remainder {
+  YOKE_FUNCTION unsigned operator()(std::uint64_t key) const { return static_cast<unsigned>(key) % modulus; }
+  unsigned modulus;
+};
+
+}  // namespace
+
+void split(const SplitCall& call, const std::uint32_t* keys, const std::uint32_t* values, std::uint32_t* keys_out,
+           std::uint32_t* values_out) {
+  multisplit(call.stream, call.count, keys, values, keys_out, values_out, call.ways, Remainder{call.modulus},
+             call.scratch);
+}
+
+void split(const SplitCall& call, const std::uint64_t* keys, std::uint64_t* keys_out, std::uint32_t* positions_out) {
+  multisplit(call.stream, call.count, keys, Positions{}, keys_out, positions_out, call.ways, Remainder{call.modulus},
+             call.scratch);
+}
+
+void split(const SplitCall& call, const std::uint8_t* keys, std::uint8_t* keys_out) {
+  multisplit(call.stream, call.count, keys, keys_out, call.ways, Remainder{call.modulus}, call.scratch);
+}
+
+}  // namespace yoke::test
