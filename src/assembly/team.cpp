@@ -3,6 +3,7 @@
 
 #include <yoke/assembly/devices.hpp>
 #include <yoke/assembly/team.hpp>
+#include <yoke/core/notice.hpp>
 #include <yoke/runtime/discover.hpp>
 
 #include "assembly/teams.hpp"
@@ -57,6 +58,13 @@ Bandwidths model_bandwidths(Members& members, const std::vector<Device>& visible
   return rows;
 }
 
+/// Every rank would otherwise say which back end "auto" took.
+std::vector<Device> devices_without_notice(std::string_view choice) {
+  const NoticeHandler usual = set_notice_handler([](std::string_view) {});
+  const std::shared_ptr<void> restore(nullptr, [&](void*) { set_notice_handler(usual); });
+  return devices(choice);
+}
+
 }  // namespace
 
 Team assemble_team(std::vector<Device> local, std::vector<Device> visible, std::shared_ptr<ProcessGroup> group) {
@@ -77,7 +85,7 @@ Team assemble_ranks(std::string_view choice, std::shared_ptr<ProcessGroup> group
     const std::vector<std::string> hosts = group->all_gather_text(host_name());
     const auto own = hosts.begin() + group->rank();
     rank_on_host = std::count(hosts.begin(), own, *own);
-    group->agree([&] { visible = devices(choice); });
+    group->agree([&] { visible = group->rank() == 0 ? devices(choice) : devices_without_notice(choice); });
   });
   return assemble_team({visible[rank_on_host % visible.size()]}, visible, std::move(group));
 }

@@ -43,12 +43,12 @@ class TwoHosts(ConformanceTest):
     def test_ranks_on_two_hosts_over_tcp(self):
         if not (is_open_mpi() and all(map(shutil.which, ["ip", "unshare", "nsenter"]))):
             self.skipTest("needs Open MPI, ip, unshare and nsenter")
-        probe = ["unshare", "--net", "ip", "link", "add", "a", "type", "veth", "peer", "name", "b"]
+        probe = ["unshare", "--net", "ip", "link", "add", "type", "veth"]
         if subprocess.run(probe, capture_output=True, check=False).returncode != 0:
             self.skipTest("this user cannot make network namespaces")
 
         first, second = (self.make_host(name) for name in ("first", "second"))
-        self.on(first, f"ip link add wire type veth peer name wire netns {second}")
+        self.on(first, f"ip link add name wire type veth peer name wire netns {second}")
         for number, host in enumerate((first, second), start=1):
             self.on(host, f"ip address add 192.0.2.{number}/24 dev wire && ip link set wire up && ip link set lo up")
         remote_shell = self.folder / "remote-shell"
@@ -141,11 +141,36 @@ def has_gpu():
     return shutil.which("nvidia-smi") and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
 
 
+WITHOUT_NETWORK = {
+    "NCCL_IB_DISABLE": "1",
+    "NCCL_RAS_ENABLE": "0",
+    "NCCL_SOCKET_IFNAME": "lo",
+    "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME": "lo",
+    "NVSHMEM_DISABLE_NCCL": "1",
+    "NVSHMEM_REMOTE_TRANSPORT": "none",
+}
+# NCCL takes ranks on one GPU if they seem to be on different hosts.
+AS_OWN_HOST = ["sh", "-c", 'NCCL_HOSTID=$$ exec "$@"', "sh"]
+
+
+@unittest.skipUnless(has_gpu(), "no GPU")
+class StallsGpu(ScenarioTest):
+    def test_a_kernel_that_waits_too_long_names_the_pair(self):
+        self.environment |= WITHOUT_NETWORK | {"RING_TIMEOUT": "2"}
+        for model in ("nccl", "nvshmem", "multi_node_p2p"):
+            with self.subTest(model=model):
+                result = self.outcome("stalls", model, "cuda:0", launcher=[*mpirun(2), *AS_OWN_HOST], timeout=30)
+                if "cannot run" in result.stderr:
+                    self.skipTest(result.stderr)
+                self.assertNotEqual(result.returncode, 0)
+                self.assertRegex(result.stderr, "rank 0 waited .* rank 1")
+
+
 @unittest.skipUnless(has_gpu(), "no GPU")
 class ConformanceGpu(ConformanceTest):
     def setUp(self):
         super().setUp()
-        self.environment |= {"NVSHMEM_REMOTE_TRANSPORT": "none", "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
+        self.environment |= WITHOUT_NETWORK
 
     def test_one_process(self):
         for devices in ("cuda", "cuda:0/4"):
@@ -155,5 +180,4 @@ class ConformanceGpu(ConformanceTest):
         self.assertIn("share a GPU", self.conforms(mpirun(2), "cuda:0", "*").stdout)
 
     def test_nccl_on_one_gpu_as_two_hosts(self):
-        as_own_host = ["sh", "-c", 'NCCL_HOSTID=$$ exec "$@"', "sh"]
-        self.assertNotIn("share a GPU", self.conforms([*mpirun(2), *as_own_host], "cuda:0", "nccl*").stdout)
+        self.assertNotIn("share a GPU", self.conforms([*mpirun(2), *AS_OWN_HOST], "cuda:0", "nccl*").stdout)
