@@ -57,7 +57,12 @@ class TwoHosts(ConformanceTest):
 
         launcher = [*self.enter(first), MPIEXEC, "--allow-run-as-root", "--bind-to", "none", "-n", 3]
         launcher += ["--host", "192.0.2.1:2,192.0.2.2:1", "-x", "YOKE_TEST_DEVICES", "-x", "YOKE_TEST_REPEATS"]
-        for setting in {"plm_rsh_agent": remote_shell, "pml": "ob1", "btl": "self,tcp", "mpi_yield_when_idle": 1}.items():
+        for setting in {
+            "plm_rsh_agent": remote_shell,
+            "pml": "ob1",
+            "btl": "self,tcp",
+            "mpi_yield_when_idle": 1,
+        }.items():
             launcher += ["--mca", *setting]
         self.assertIn("3 devices, by MPI\n", self.conforms(launcher, "cpu/2").stdout)
 

@@ -128,7 +128,7 @@ void Door::check_arrivals() {
   const auto other = std::ranges::find_if(all_, [&](const Name& name) { return name != all_.front(); });
   if (other == all_.end()) return;
   throw InputError(
-      fmt::format("rank 0 came to \"{}\" and rank {} to \"{}\"; all ranks must make the same calls in order",
+      fmt::format(R"(rank 0 came to "{}" and rank {} to "{}"; all ranks must make the same calls in order)",
                   all_.front().data(), other - all_.begin(), other->data()));
 }
 

@@ -18,6 +18,7 @@ message(STATUS "yoke: NVSHMEM: ${YOKE_NVSHMEM_HOST_LIBRARY}")
 add_library(yoke_nvshmem MODULE module.cu)
 target_include_directories(yoke_nvshmem PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(yoke_nvshmem SYSTEM PRIVATE ${YOKE_NVSHMEM_INCLUDE_DIR})
+target_compile_definitions(yoke_nvshmem PRIVATE __CUDACC_RDC__) # nvcc defines it too; clang-tidy needs to be told
 target_link_libraries(yoke_nvshmem PRIVATE ${YOKE_NVSHMEM_DEVICE_LIBRARY} ${YOKE_NVSHMEM_HOST_LIBRARY})
 target_link_options(yoke_nvshmem PRIVATE $<HOST_LINK:LINKER:--exclude-libs=ALL> $<HOST_LINK:LINKER:--no-undefined>)
 set_target_properties(yoke_nvshmem PROPERTIES

@@ -15,9 +15,10 @@ namespace yoke::detail {
 namespace {
 
 struct NvshmemSignals {
-  static __device__ void signal(const Partner& partner, std::uint64_t step) {
-    nvshmem_quiet();
-    nvshmemx_signal_op(partner.their_flag, step, NVSHMEM_SIGNAL_SET, partner.rank);
+  static __device__ void signal([[maybe_unused]] const Partner& partner, [[maybe_unused]] std::uint64_t step) {
+    // NVSHMEM declares the device forms of these only in the device's pass of the compiler.
+    NV_IF_TARGET(NV_IS_DEVICE,
+                 (nvshmem_quiet(); nvshmemx_signal_op(partner.their_flag, step, NVSHMEM_SIGNAL_SET, partner.rank);))
   }
 
   static __device__ bool has_reached(const Partner& partner, std::uint64_t step) {

@@ -75,7 +75,7 @@ TEST(Simulated, CopiesAndManagedMemoryAreRightUnderRandomPeerMatrices) {
   for (unsigned seed = 1; seed <= 4; ++seed) {
     std::mt19937 random(seed);
     std::vector access(5, std::vector<bool>(5));
-    for (auto& row : access) std::generate(row.begin(), row.end(), [&] { return random() % 3 == 0; });
+    for (int i = 0; i < 25; ++i) access[i / 5][i % 5] = random() % 3 == 0;
     const Simulated sim(Machine::from_peer_matrix(access), {.seed = seed});
     for (const char* model : {copies, loads}) EXPECT_EQ(sim.run(model, {.seed = seed, .opened = seed % 2 == 0}), "");
   }
