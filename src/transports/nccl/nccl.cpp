@@ -63,9 +63,9 @@ class NcclExchange final : public Exchange {
       : communicator_(std::move(communicator)),
         parcels_(packing, members.first_local()),
         scratch_(std::move(packing.scratch)) {
+    connect(members.local.front(), members.first_local());
     const std::vector<int> others = partners(packing.parcels, members.first_local());
     if (others.empty()) return;
-    connect(members.local.front(), members.first_local());
     watch_.emplace(members.local.front(), *communicator_, members.first_local(), others);
     parcels_.packs.push_back(watch_->before());
     parcels_.unpacks.push_back(watch_->after());
