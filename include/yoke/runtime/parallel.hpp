@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <yoke/core/function.hpp>
 #include <yoke/runtime/detail/loops.hpp>

@@ -51,7 +51,7 @@ bool Gpu::enter() {
   return true;
 }
 
-void Gpu::leave() noexcept {
+void Gpu::leave() const noexcept {
   CUcontext left = nullptr;
   if (const CUresult result = driver_.pop_context(&left); result != CUDA_SUCCESS) {
     detail::report_failure_of([&] { check(result, "cuCtxPopCurrent"); });

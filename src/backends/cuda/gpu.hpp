@@ -36,7 +36,7 @@ class Gpu {
   /// Makes this GPU's primary context current, unless it is. True if `leave` must undo that. Unlike going back with
   /// cudaSetDevice, this restores exactly what the caller had, and never makes a context on an unused GPU 0.
   bool enter();
-  void leave() noexcept;
+  void leave() const noexcept;
 
   // These need the GPU to be current.
 

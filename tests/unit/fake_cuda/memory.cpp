@@ -83,6 +83,7 @@ void return_freed_memory() {
   state().unreturned_bytes.clear();
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the driver's signature
 CUresult get_pointer_attributes(unsigned count, CUpointer_attribute* names, void** values, CUdeviceptr pointer) {
   return driver_call(__func__, [&] {
     const Allocation* allocation = find_allocation(reinterpret_cast<const void*>(pointer));

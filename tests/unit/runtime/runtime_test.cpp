@@ -124,7 +124,7 @@ TEST(Cpu, PartitionsShareOutTheThreadsAndStayInTheMask) {
       total += part.info().processors;
       std::vector<int> bound;
       detail::launch(Stream(part), {"look", 1, [&](std::int64_t) { bound = detail::allowed_cpus(); }});
-      EXPECT_TRUE(!bound.empty() && std::includes(mask.begin(), mask.end(), bound.begin(), bound.end()));
+      EXPECT_TRUE(!bound.empty() && std::ranges::includes(mask, bound));
     }
     EXPECT_EQ(total, std::max(whole, count));
   }

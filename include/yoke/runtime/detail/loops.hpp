@@ -15,8 +15,7 @@
 #include <yoke/runtime/detail/loops.cuh>
 #endif
 
-namespace yoke::detail {
-inline namespace YOKE_COMPILER_NAMESPACE {
+namespace yoke::detail::inline YOKE_COMPILER_NAMESPACE {
 
 template <class Body>
 void launch_for(const Stream& stream, std::int64_t count, const Body& body, std::vector<MemoryAccess> accesses) {
@@ -57,5 +56,4 @@ void launch_fold(const Stream& stream, const Fold& fold, std::vector<MemoryAcces
   launch(stream, {"parallel_reduce", fold.blocks, run, std::move(accesses)});
 }
 
-}  // namespace YOKE_COMPILER_NAMESPACE
-}  // namespace yoke::detail
+}  // namespace yoke::detail::inline YOKE_COMPILER_NAMESPACE
