@@ -68,6 +68,7 @@ add_subdirectory(unit/comm)
 add_subdirectory(multirank)
 add_subdirectory(unit/io)
 add_subdirectory(unit/collective)
+add_subdirectory(stencil)
 
 if(YOKE_BUILD_COMMAND)
   add_subdirectory(cli)

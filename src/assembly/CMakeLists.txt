@@ -12,3 +12,8 @@ if(TARGET MPI::MPI_CXX)
   target_sources(yoke_assembly PRIVATE mpi.cpp)
   target_link_libraries(yoke_assembly PRIVATE MPI::MPI_CXX)
 endif()
+
+# What a user's program links.
+add_library(yoke_yoke INTERFACE)
+add_library(yoke::yoke ALIAS yoke_yoke)
+target_link_libraries(yoke_yoke INTERFACE yoke::assembly yoke::stencil)

@@ -42,8 +42,10 @@ const Model& find_model(std::string_view name);
 
 /// One of the ModelFlags, under the name that commands give it.
 struct ModelFlag {
+  using Member = bool ModelFlags::*;
+
   std::string_view name;
-  bool ModelFlags::* member;
+  Member member;
   std::string_view help;
 };
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <yoke/io/hdf5.hpp>
+#include <yoke/io/npy.hpp>
+
+namespace yoke {
+
+/// A new file of one array: HDF5 if `path` ends in .h5 or .hdf5 or is "FILE.h5:/dataset", and otherwise .npy. It appears
+/// on `commit` or not at all.
+class ArrayFile {
+ public:
+  /// `name` is the dataset's, unless `path` gives one. Throws InputError if the file cannot be written.
+  ArrayFile(const std::string& path, const ArrayInfo& info, const std::string& name);
+
+  void write(const Box<3>& box, const void* cells) { writer_->write(box, cells); }
+  void commit() { npy_ ? npy_->commit() : hdf5_->commit(); }
+
+ private:
+  std::optional<NpyWriter> npy_;
+  std::optional<Hdf5Writer> hdf5_;
+  ArrayWriter* writer_ = nullptr;
+};
+
+}  // namespace yoke

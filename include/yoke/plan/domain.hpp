@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+
+#include <yoke/core/index.hpp>
+
+namespace yoke {
+
+/// What lies beyond the ends of one axis.
+struct Boundary {
+  enum class Kind { bounded, periodic, clamped };
+
+  Kind kind = Kind::bounded;
+  int ghosts = 0;
+
+  friend constexpr bool operator==(const Boundary&, const Boundary&) = default;
+};
+
+/// Nothing: a stage may not read there, so the outermost cells stay fixed unless another stage writes them.
+inline constexpr Boundary bounded{Boundary::Kind::bounded};
+/// The other end.
+inline constexpr Boundary periodic{Boundary::Kind::periodic};
+/// The nearest cell, so that nothing flows out.
+inline constexpr Boundary clamped{Boundary::Kind::clamped};
+/// `width` more cells at each end, from index `-width`, which the user's stages fill. Files leave them out.
+constexpr Boundary ghost_cells(int width) { return {Boundary::Kind::bounded, width}; }
+
+/// A grid's cells. One of fewer than three dimensions has leading axes of size 1.
+struct Domain {
+  int dimensions = 3;
+  Index<3> size{1, 1, 1};
+  std::array<Boundary, 3> boundaries{};
+
+  [[nodiscard]] constexpr int first_axis() const { return 3 - dimensions; }
+  [[nodiscard]] constexpr bool is(int axis, Boundary::Kind kind) const { return boundaries[axis].kind == kind; }
+  [[nodiscard]] constexpr Box<3> cells() const { return {{0, 0, 0}, size}; }
+  [[nodiscard]] constexpr Box<3> cells_and_ghosts() const {
+    return cells().grown({boundaries[0].ghosts, boundaries[1].ghosts, boundaries[2].ghosts});
+  }
+  /// `width` on each of the grid's own axes.
+  [[nodiscard]] constexpr Index<3> margin(std::int64_t width) const {
+    return {dimensions > 2 ? width : 0, dimensions > 1 ? width : 0, width};
+  }
+};
+
+/// Calls `visit` with disjoint boxes that together hold the cells of `whole` that are not in `hole`.
+template <class Visit>
+constexpr void for_each_box_outside(Box<3> whole, const Box<3>& hole, Visit visit) {
+  const Box<3> shared = whole & hole;
+  if (shared.empty()) {
+    if (!whole.empty()) visit(whole);
+    return;
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    if (whole.begin[axis] < shared.begin[axis]) visit(whole.with(axis, whole.begin[axis], shared.begin[axis]));
+    if (shared.end[axis] < whole.end[axis]) visit(whole.with(axis, shared.end[axis], whole.end[axis]));
+    whole = whole.with(axis, shared.begin[axis], shared.end[axis]);
+  }
+}
+
+}  // namespace yoke

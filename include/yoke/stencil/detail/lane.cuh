@@ -1,0 +1,116 @@
+#pragma once
+
+// What both GPU kernels build on: a thread's run of cells along x, and reductions across a warp.
+
+#include <cstring>
+#include <type_traits>
+
+#include <yoke/stencil/detail/program.hpp>
+
+namespace yoke::detail {
+
+inline constexpr int warp_threads = 32;
+inline constexpr unsigned whole_warp = ~0U;
+
+__device__ __forceinline__ bool has(unsigned mask, int bit) { return (mask & 1U << bit) != 0; }
+
+/// The widest access, up to 16 bytes, that a run of this many bytes is made of.
+constexpr int word_bytes(int bytes) { return (bytes | 16) & -(bytes | 16); }
+
+/// `Width` neighbouring cells of a row, aligned so that they move by vector instructions.
+template <class T, int Width>
+struct alignas(word_bytes(Width * sizeof(T))) Lane {
+  T cells[Width];
+
+  __device__ __forceinline__ static Lane load(const void* field, std::ptrdiff_t offset) {
+    return *reinterpret_cast<const Lane*>(static_cast<const T*>(field) + offset);
+  }
+  __device__ __forceinline__ void store(void* field, std::ptrdiff_t offset) const {
+    *reinterpret_cast<Lane*>(static_cast<T*>(field) + offset) = *this;
+  }
+  /// Stores the cells whose bits are set.
+  __device__ __forceinline__ void store(void* field, std::ptrdiff_t offset, unsigned mask) const {
+    if (mask == (1U << Width) - 1) return store(field, offset);
+    if (mask == 0) return;
+#pragma unroll
+    for (int i = 0; i < Width; ++i) {
+      if (has(mask, i)) static_cast<T*>(field)[offset + i] = cells[i];
+    }
+  }
+};
+
+template <class F, int... I>
+__device__ __forceinline__ void for_each_index(F body, std::integer_sequence<int, I...>) {
+  (body(Int<I>{}), ...);
+}
+
+/// Calls `body(Int<I>{})` for each operand I.
+template <class P, class F>
+__device__ __forceinline__ void for_each_operand(F body) {
+  for_each_index(body, typename P::Sequence{});
+}
+
+/// Calls `body(number, op)` for each reduction.
+template <class P, class F>
+__device__ __forceinline__ void for_each_reduction(F body) {
+  for_each_operand<P>([&]<int I>(Int<I>) {
+    if constexpr (P::template At<I>::role == Role::reduction) body(P::template slot<I>, P::template At<I>::op);
+  });
+}
+
+/// The value that the lane `Distance` to the right holds; to the left if that is negative.
+template <int Distance, class T>
+__device__ __forceinline__ T from_lane(const T& value) {
+  unsigned words[ceil_div(sizeof(T), sizeof(unsigned))] = {};
+  std::memcpy(words, &value, sizeof(T));
+#pragma unroll
+  for (unsigned& word : words) {
+    word = Distance > 0 ? __shfl_down_sync(whole_warp, word, Distance) : __shfl_up_sync(whole_warp, word, -Distance);
+  }
+  T result;
+  std::memcpy(&result, words, sizeof(T));
+  return result;
+}
+
+/// The warp's total, in every lane.
+__device__ __forceinline__ Partial warp_total(ReduceOp op, Partial mine) {
+#pragma unroll
+  for (int distance = warp_threads / 2; distance > 0; distance /= 2) {
+    const Partial other{__shfl_xor_sync(whole_warp, mine.value, distance),
+                        __shfl_xor_sync(whole_warp, mine.magnitude, distance)};
+    mine = combine(op, mine, other);
+  }
+  return mine;
+}
+
+/// The block's total, in its first thread.
+template <int Threads>
+__device__ __forceinline__ Partial block_total(ReduceOp op, Partial mine) {
+  __shared__ Partial warps[Threads / warp_threads];
+  const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x;
+  mine = warp_total(op, mine);
+  __syncthreads();
+  if (thread % warp_threads == 0) warps[thread / warp_threads] = mine;
+  __syncthreads();
+  for (int warp = 1; warp < Threads / warp_threads && thread == 0; ++warp) mine = combine(op, mine, warps[warp]);
+  return mine;
+}
+
+/// Each block adds up one reduction of one sweep, in a fixed order, and leaves its partials empty for the next batch.
+template <int Threads>
+__global__ void __launch_bounds__(Threads)
+    total_partials(Partial* ring, std::ptrdiff_t items, const __grid_constant__ ReduceOps ops, Partial* totals) {
+  const ReduceOp op = ops.at[blockIdx.x % ops.count];
+  const Partial empty{identity(op), 0};
+  Partial* partials = ring + blockIdx.x * items;
+  Partial total = empty;
+#pragma unroll 4
+  for (std::ptrdiff_t item = threadIdx.x; item < items; item += Threads) {
+    total = combine(op, total, partials[item]);
+    partials[item] = empty;
+  }
+  total = block_total<Threads>(op, total);
+  if (threadIdx.x == 0) totals[blockIdx.x] = total;
+}
+
+}  // namespace yoke::detail

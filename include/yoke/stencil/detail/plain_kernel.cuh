@@ -1,0 +1,216 @@
+#pragma once
+
+// One sweep of any stage on a GPU.
+//
+// A thread computes `Width` cells along x by `Length` along the slowest axis, and only then stores. With no store in
+// between, the compiler loads each neighbour once for all of them, by vectors.
+
+#include <yoke/stencil/detail/lane.cuh>
+
+namespace yoke::detail {
+
+template <int N, int Width, int Length, int Lanes = N == 1 ? 256 : 32, int Rows = 256 / Lanes>
+struct PlainShape {
+  static constexpr int width = Width;
+  static constexpr int length = Length;
+  static constexpr int lanes = Lanes;
+  static constexpr int rows = Rows;
+  static constexpr int threads = Lanes * Rows;
+  static constexpr int tile_x = Lanes * Width;
+  static constexpr int tile_y = N == 2 ? Rows * Length : Rows;
+  static constexpr int tile_z = N == 3 ? Length : 1;
+};
+
+template <class P, class Shape, bool Exact>
+class PlainSweep {
+ public:
+  __device__ __forceinline__ PlainSweep(const typename P::Functor& functor, const SweepArgs& args)
+      : functor_(functor), args_(args) {
+    for_each_reduction<P>([&](int r, ReduceOp op) {
+      tallies_[r] = Tally::start(op);
+      if (Exact) exact_[r].total = args.exact + r;
+    });
+  }
+
+  __device__ __forceinline__ void sweep_tile(const Index<3>& corner) {
+    const Index<3> first =
+        corner + Index<3>{0, threadIdx.y * (P::dimensions == 2 ? Shape::length : 1), threadIdx.x * width};
+    unsigned in_work = 0;
+    unsigned in_box = 0;
+#pragma unroll
+    for (int i = 0; i < width; ++i) {
+      in_work |= (within(args_.work, 2, first[2] + i) ? 1U : 0U) << i;
+      in_box |= (within(args_.box, 2, first[2] + i) ? 1U : 0U) << i;
+    }
+    if (in_work == 0) return;
+    in_box &= in_work;
+
+    if (Shape::length > 1 && in_box != 0 && computed(first) && computed(along(first, Shape::length - 1))) {
+      sweep_rows<Shape::length>(first, in_work, in_box);
+    } else {
+#pragma unroll 1
+      for (int k = 0; k < Shape::length; ++k) {
+        const Index<3> row = along(first, k);
+        if (in_box != 0 && computed(row)) {
+          sweep_rows<1>(row, in_work, in_box);
+        } else if (holds_row(args_.work, row)) {
+          keep(offset_of(row), in_work);
+        }
+      }
+    }
+    for_each_reduction<P>([&](int r, ReduceOp op) { tallies_[r].widen(op); });
+  }
+
+  __device__ __forceinline__ void finish() {
+    const bool first_lane = threadIdx.x % warp_threads == 0;
+    for_each_reduction<P>([&](int r, ReduceOp op) {
+      const Partial total = block_total<Shape::threads>(op, tallies_[r].partial(op));
+      if (threadIdx.x == 0 && threadIdx.y == 0) args_.partials[r * args_.items + blockIdx.x] = total;
+      if (Exact && op == ReduceOp::sum) {
+        // Merged within the warp first, because all threads would otherwise queue at the same few limbs.
+#pragma unroll 1
+        for (int distance = warp_threads / 2; distance > 0; distance /= 2) {
+          const ExactSum mine = exact_[r];
+#pragma unroll
+          for (const double part : mine.parts) {
+            const double other = __shfl_down_sync(whole_warp, part, distance);
+            if (threadIdx.x % warp_threads < distance) exact_[r].add(other);
+          }
+        }
+        if (first_lane) exact_[r].finish();
+      }
+    });
+  }
+
+ private:
+  static constexpr int width = Shape::width;
+  static constexpr int slowest = P::dimensions == 3 ? 0 : 1;
+  template <int I>
+  using At = typename P::template At<I>;
+
+  template <int I>
+  struct Results {
+    Lane<typename At<I>::Element, width> rows[Shape::length];
+  };
+
+  __device__ __forceinline__ static bool within(const Box<3>& box, int axis, std::int64_t position) {
+    return position >= box.begin[axis] && position < box.end[axis];
+  }
+  __device__ __forceinline__ static bool holds_row(const Box<3>& box, const Index<3>& row) {
+    return (P::dimensions < 3 || within(box, 0, row[0])) && (P::dimensions < 2 || within(box, 1, row[1]));
+  }
+  __device__ __forceinline__ static Index<3> along(Index<3> cell, int distance) {
+    cell[slowest] += distance;
+    return cell;
+  }
+  __device__ __forceinline__ bool computed(const Index<3>& row) const {
+    return holds_row(args_.work, row) && holds_row(args_.box, row);
+  }
+
+  // These are multiples of the width already. The mask tells the compiler so, and it then merges loads.
+  __device__ __forceinline__ std::ptrdiff_t stride_y() const { return P::dimensions > 1 ? args_.stride_y & -width : 0; }
+  __device__ __forceinline__ std::ptrdiff_t stride_z() const { return P::dimensions > 2 ? args_.stride_z & -width : 0; }
+  __device__ __forceinline__ std::ptrdiff_t offset_of(const Index<3>& cell) const {
+    const Index<3> local = cell - args_.stored.begin;
+    return local[0] * stride_z() + local[1] * stride_y() + (local[2] & -width);
+  }
+  template <int I>
+  __device__ __forceinline__ auto* field(const void* data) const {
+    using T = typename At<I>::Element;
+    return static_cast<T*>(__builtin_assume_aligned(data, alignof(Lane<T, width>)));
+  }
+
+  /// Cells outside the box keep their value in the next buffer.
+  __device__ __forceinline__ void keep(std::ptrdiff_t offset, unsigned mask) const {
+    for_each_operand<P>([&]<int I>(Int<I>) {
+      if constexpr (At<I>::role == Role::next) {
+        Lane<typename At<I>::Element, width>::load(args_.previous[I], offset).store(args_.operands[I], offset, mask);
+      }
+    });
+  }
+
+  template <int Length>
+  __device__ __forceinline__ void sweep_rows(const Index<3>& first, unsigned in_work, unsigned in_box) {
+    const std::ptrdiff_t offset = offset_of(first);
+    const std::ptrdiff_t stride = P::dimensions == 3 ? stride_z() : stride_y();
+    PerOperand<Results, typename P::Sequence> results;
+#pragma unroll
+    for (int k = 0; k < Length; ++k) {
+#pragma unroll
+      for (int i = 0; i < width; ++i) {
+        Index<3> index = along(first, k);
+        index[2] += i;
+        Cell<P> cell{{}, index, args_.step, &args_.parameters, tallies_, Exact ? exact_ : nullptr};
+        for_each_operand<P>([&]<int I>(Int<I>) {
+          if constexpr (At<I>::written) {
+            auto& result = results.template at<I>().rows[k].cells[i];
+            result = field<I>(At<I>::role == Role::next ? args_.previous[I] : args_.operands[I])[offset + k * stride + i];
+            cell.operands[I] = {&result};
+          } else if constexpr (At<I>::field) {
+            cell.operands[I] = {field<I>(args_.operands[I]) + offset + k * stride + i, stride_y(), stride_z()};
+          } else {
+            cell.operands[I] = {args_.operands[I]};
+          }
+        });
+        call_if<P::sees_index || Exact>(has(in_box, i), cell);
+      }
+    }
+#pragma unroll
+    for (int k = 0; k < Length; ++k) {
+      for_each_operand<P>([&]<int I>(Int<I>) {
+        if constexpr (At<I>::written) {
+          results.template at<I>().rows[k].store(args_.operands[I], offset + k * stride, in_box);
+        }
+      });
+      if (in_box != in_work) keep(offset + k * stride, in_work & ~in_box);
+    }
+  }
+
+  /// Where it is allowed, calls the functor regardless and discards its tallies, so that no branch parts the loads.
+  template <bool Branch>
+  __device__ __forceinline__ void call_if(bool inside, Cell<P> cell) {
+    if constexpr (Branch) {
+      if (inside) call(functor_, cell);
+    } else {
+      Tally trial[P::tallies];
+      for_each_reduction<P>([&](int r, ReduceOp) { trial[r] = tallies_[r]; });
+      cell.tallies = trial;
+      call(functor_, cell);
+      for_each_reduction<P>([&](int r, ReduceOp) { tallies_[r] = select(inside, trial[r], tallies_[r]); });
+    }
+  }
+
+  const typename P::Functor& functor_;
+  const SweepArgs& args_;
+  Tally tallies_[P::tallies];
+  ExactSum exact_[P::tallies];
+};
+
+template <class P, class Shape, bool Exact>
+__global__ void __launch_bounds__(Shape::threads)
+    plain_sweep(const __grid_constant__ typename P::Functor functor, const __grid_constant__ SweepArgs args,
+                const __grid_constant__ PlainTiling tiling) {
+  PlainSweep<P, Shape, Exact> sweep(functor, args);
+  const auto corner_of = [&](unsigned tile) {
+    const unsigned row = tile / tiling.tiles[2];
+    const unsigned plane = P::dimensions == 3 ? row / tiling.tiles[1] : 0;
+    return tiling.origin + Index<3>{std::int64_t{plane} * Shape::tile_z,
+                                    std::int64_t{row - plane * tiling.tiles[1]} * Shape::tile_y,
+                                    std::int64_t{tile - row * tiling.tiles[2]} * Shape::tile_x};
+  };
+  if constexpr (P::reductions == 0) {
+    sweep.sweep_tile(corner_of(blockIdx.x));
+  } else {  // fewer blocks than tiles, so that there are few partials
+    const unsigned tiles = tiling.tiles[0] * tiling.tiles[1] * tiling.tiles[2];
+    for (unsigned tile = blockIdx.x; tile < tiles; tile += gridDim.x) sweep.sweep_tile(corner_of(tile));
+    sweep.finish();
+  }
+}
+
+template <class P, class Shape, bool Exact = false>
+PlainKernel plain_kernel() {
+  return {{reinterpret_cast<const void*>(plain_sweep<P, Shape, Exact>), {Shape::lanes, Shape::rows, 1}},
+          {Shape::tile_z, Shape::tile_y, Shape::tile_x}};
+}
+
+}  // namespace yoke::detail

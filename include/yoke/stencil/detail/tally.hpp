@@ -1,0 +1,59 @@
+#pragma once
+
+#include <yoke/core/function.hpp>
+
+namespace yoke::detail {
+
+enum class ReduceOp { sum, count, min, max };
+
+YOKE_FUNCTION constexpr bool adds(ReduceOp op) { return op == ReduceOp::sum || op == ReduceOp::count; }
+
+YOKE_FUNCTION constexpr double identity(ReduceOp op) {
+  if (adds(op)) return 0;
+  return op == ReduceOp::min ? __builtin_huge_val() : -__builtin_huge_val();
+}
+
+/// A NaN survives a minimum or maximum, as it does a sum, so that no stopping test passes over one.
+template <class Real>
+YOKE_FUNCTION constexpr Real combine(ReduceOp op, Real a, Real b) {
+  if (adds(op)) return a + b;
+  return (op == ReduceOp::min ? b < a : b > a) || b != b ? b : a;  // NOLINT(misc-redundant-expression)
+}
+
+/// A reduction over some of the cells.
+struct alignas(16) Partial {
+  double value;
+  double magnitude;  ///< the sum of |term| over terms that may be negative, which bounds a sum's rounding error
+};
+
+YOKE_FUNCTION constexpr Partial combine(ReduceOp op, Partial a, Partial b) {
+  return {combine(op, a.value, b.value), a.magnitude + b.magnitude};
+}
+
+/// The most cells that feed a float sum before it moves to double. It bounds the sum's relative error.
+inline constexpr int narrow_run_cells = 64;
+
+/// One thread's running reduction. A functor touches only some members, and the compiler drops the rest.
+struct Tally {
+  float narrow;
+  double wide;
+  double magnitude;
+
+  YOKE_FUNCTION static constexpr Tally start(ReduceOp op) {
+    return {static_cast<float>(identity(op)), identity(op), 0};
+  }
+  YOKE_FUNCTION constexpr void widen(ReduceOp op) {
+    wide = combine<double>(op, wide, narrow);
+    narrow = static_cast<float>(identity(op));
+  }
+  [[nodiscard]] YOKE_FUNCTION constexpr Partial partial(ReduceOp op) const {
+    return {combine<double>(op, wide, narrow), magnitude};
+  }
+};
+
+/// Member by member, so that those that no functor touches still fold away.
+YOKE_FUNCTION constexpr Tally select(bool first, const Tally& a, const Tally& b) {
+  return {first ? a.narrow : b.narrow, first ? a.wide : b.wide, first ? a.magnitude : b.magnitude};
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,93 @@
+#pragma once
+
+// Sparse sources and receivers.
+
+#include <memory>
+#include <vector>
+
+#include <yoke/stencil/action.hpp>
+
+namespace yoke {
+
+/// What receivers have recorded: a value for each of them at each step. Every rank has all. Copies name the same traces.
+template <class T>
+class Traces {
+ public:
+  [[nodiscard]] std::size_t steps() const { return rows_->size(); }
+  /// One receiver's values, in order of step.
+  [[nodiscard]] std::vector<T> of(std::size_t receiver) const {
+    std::vector<T> trace;
+    trace.reserve(steps());
+    for (const std::vector<T>& row : *rows_) trace.push_back(row.at(receiver));
+    return trace;
+  }
+  void append(std::vector<T> row) const { rows_->push_back(std::move(row)); }
+  void clear() const { rows_->clear(); }
+
+ private:
+  std::shared_ptr<std::vector<std::vector<T>>> rows_ = std::make_shared<std::vector<std::vector<T>>>();
+};
+
+namespace detail {
+inline namespace YOKE_COMPILER_NAMESPACE {
+
+template <class T, bool Injects>
+YOKE_FUNCTION void visit_point(const PointArgs& args, std::ptrdiff_t point) {
+  const std::ptrdiff_t offset = args.points[point].offset;
+  T& cell = static_cast<T*>(args.field)[offset];
+  T* values = static_cast<T*>(args.values);
+  if constexpr (!Injects) {
+    values[args.points[point].number] = cell;
+  } else if (point == 0 || args.points[point - 1].offset != offset) {  // the first of a cell's sources adds them all
+    for (; point < args.count && args.points[point].offset == offset; ++point) {
+      cell = cell + values[args.points[point].number];
+    }
+  }
+}
+
+#ifdef __CUDACC__
+template <class T, bool Injects>
+__global__ void visit_points(const PointArgs args) {
+  const std::ptrdiff_t point = blockIdx.x * std::ptrdiff_t{blockDim.x} + threadIdx.x;
+  if (point < args.count) visit_point<T, Injects>(args, point);
+}
+#endif
+
+template <bool Injects, class T, int N>
+PointAction point_action(const Field<T>& field, const std::vector<Index<N>>& points) {
+  PointAction action{field.state()};
+  for (const Index<N>& point : points) action.cells.emplace_back(Box<N>{point, point + last_axes<N>(Index<3>{1, 1, 1})});
+  action.host = [](const PointArgs& args, std::ptrdiff_t point) { visit_point<T, Injects>(args, point); };
+#ifdef __CUDACC__
+  action.gpu = {reinterpret_cast<const void*>(visit_points<T, Injects>), {128, 1, 1}};
+#endif
+  return action;
+}
+
+}  // namespace YOKE_COMPILER_NAMESPACE
+}  // namespace detail
+
+inline namespace YOKE_COMPILER_NAMESPACE {
+
+/// Adds `amount(step, k)` to the field at `points[k]`. `amount` runs on the host, somewhat ahead of the devices.
+template <class T, int N, class Amount>
+Action inject(const Field<T>& field, const std::vector<Index<N>>& points, Amount amount) {
+  detail::PointAction action = detail::point_action<true>(field, points);
+  action.produce = [amount, count = points.size()](std::int64_t step, void* amounts) {
+    for (std::size_t k = 0; k < count; ++k) static_cast<T*>(amounts)[k] = amount(step, k);
+  };
+  return {action};
+}
+
+/// Appends the field's values at `points` to `traces`.
+template <class T, int N>
+Action sample(const Field<T>& field, const std::vector<Index<N>>& points, const Traces<T>& traces) {
+  detail::PointAction action = detail::point_action<false>(field, points);
+  action.consume = [traces, count = points.size()](const void* samples) {
+    traces.append({static_cast<const T*>(samples), static_cast<const T*>(samples) + count});
+  };
+  return {action};
+}
+
+}  // namespace YOKE_COMPILER_NAMESPACE
+}  // namespace yoke

@@ -1,0 +1,75 @@
+#pragma once
+
+// The one place where a user's functor becomes kernels: for the CPU always, and for GPUs where nvcc compiles it.
+
+#include <memory>
+
+#include <yoke/stencil/detail/bind.hpp>
+#include <yoke/stencil/detail/host_kernel.hpp>
+#ifdef __CUDACC__
+#include <yoke/stencil/detail/gpu_kernels.cuh>
+#endif
+
+namespace yoke {
+
+/// A stage's output that replaces `field` when the stage ends, so that it can read the old neighbours meanwhile. Cells
+/// outside the stage's box keep their value.
+template <class T>
+detail::Next<T> next(const Field<T>& field) {
+  return {field};
+}
+
+namespace detail {
+inline namespace YOKE_COMPILER_NAMESPACE {
+
+template <class P>
+std::shared_ptr<StageKernels> make_kernels(const typename P::Functor& functor) {
+  static_assert(P::count <= max_operands, "yoke: a functor takes at most 32 parameters");
+  static_assert(P::reductions <= max_reductions, "yoke: a stage feeds at most 8 reductions");
+  static_assert(slot_of(P::operands, P::count, Role::parameter) <= max_parameter_bytes,
+                "yoke: a stage's Parameters take at most 256 bytes");
+  auto kernels = std::make_shared<StageKernels>();
+  kernels->functor = std::make_shared<typename P::Functor>(functor);
+  kernels->operands.assign(P::operands.begin(), P::operands.end());
+  kernels->partners.assign(P::partners.begin(), P::partners.end());
+  kernels->vectorised = widest_host_sweep<P>();
+  kernels->careful = sweep_portably<P, 1>;
+#ifdef __CUDACC__
+  add_gpu_kernels<P>(*kernels);
+#endif
+  return kernels;
+}
+
+}  // namespace YOKE_COMPILER_NAMESPACE
+}  // namespace detail
+
+inline namespace YOKE_COMPILER_NAMESPACE {
+
+/// Calls `functor` on each cell of `box`. There is one argument for each of its parameters, in order, except for an
+/// `Index<N>` and a `StepNumber`, which take none.
+///
+/// The functor must be pure. It may be called more than once for a cell, and on values that are then discarded, but
+/// never with an index outside its box.
+template <int N, class Functor, class... Arguments>
+Action stage(const Box<N>& box, const Functor& functor, const Arguments&... arguments) {
+  constexpr bool callable = detail::HasPlainCallOperator<Functor>;
+  static_assert(callable, "yoke: a functor needs one `void operator()(...) const` that is not a template");
+  static_assert(std::is_trivially_copyable_v<Functor>, "yoke: a functor is copied to devices, so it must be trivially copyable");
+  detail::StageAction action{box};
+  if constexpr (callable) {
+    using Parameters = typename decltype(detail::parameters_of(&Functor::operator()))::type;
+    using Signature = detail::Signature<N, Parameters, std::tuple<Arguments...>>;
+    constexpr bool counted = Signature::arguments_wanted == sizeof...(Arguments);
+    static_assert(counted, "yoke: stage() needs one argument for each parameter of the functor but Index and StepNumber");
+    if constexpr (counted) {
+      if constexpr (Signature::all_match()) {
+        action.kernels = detail::make_kernels<typename decltype(Signature::template program<Functor>())::type>(functor);
+        action.bindings = Signature::in_parameter_order({detail::binding_of(arguments)...});
+      }
+    }
+  }
+  return {action};
+}
+
+}  // namespace YOKE_COMPILER_NAMESPACE
+}  // namespace yoke

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <yoke/comm/model.hpp>
+#include <yoke/stencil/action.hpp>
+
+namespace yoke {
+
+namespace detail {
+struct StepState;
+}
+
+/// How a step runs. None of these changes its result.
+struct StepOptions {
+  std::string model = "auto";  ///< a name from `models()`
+  ModelFlags flags;
+  /// The most sweeps in a pass over memory; 0 lets yoke choose. It is less where the stage or the split allows no more.
+  int depth = 0;
+  /// On devices that run host code, throws InputError at a read outside the declared shape. Slow.
+  bool checked = false;
+  /// Sends a device's own periodic halo through the transport too, so that one device can test and time it.
+  bool loopback = false;
+};
+
+struct RunOptions {
+  std::int64_t max_steps = INT64_MAX;
+  /// Which step numbers the stopping test applies to; all, if empty.
+  std::function<bool(std::int64_t step)> is_tested;
+  /// Called for every step in order, with the reductions at that step's values. The fields may be further on, and must
+  /// not be used here.
+  std::function<void(std::int64_t step)> on_step;
+  /// Polled every few milliseconds. Once it is true on any rank, all stop after the same step.
+  std::function<bool()> cancel;
+};
+
+struct RunResult {
+  std::int64_t steps = 0;
+  bool converged = false;
+  bool cancelled = false;
+  double seconds = 0;        ///< of the steps alone, without preparing them
+  std::int64_t passes = 0;   ///< over memory, replays included
+  double issue_seconds = 0;  ///< that the host spent on giving the devices their work
+};
+
+/// How a step runs, and why. `to_string` puts it in words.
+struct Explanation {
+  std::string model;
+  std::string model_reason;
+  std::string transport;
+  Decomposition decomposition;
+  std::string split_reason;
+  int depth = 1;
+  std::string depth_reason;
+  int halo = 0;
+  /// In each pass, summed over all devices.
+  std::size_t bytes_between_devices = 0;
+  std::size_t bytes_within_devices = 0;
+  std::size_t field_bytes = 0;  ///< the memory that the step's fields take, summed over all devices
+};
+
+std::string to_string(const Explanation& explanation);
+
+/// Actions in order, on the fields of one grid. Running it gives the same bits on any devices, model and depth. If a
+/// device fails or a callback throws during a run, the fields that it writes are left unspecified.
+class Step {
+ public:
+  /// Throws InputError if a stage could read outside the grid, or a value that it also writes.
+  Step(std::initializer_list<Action> actions) : Step(std::vector<Action>(actions)) {}
+  explicit Step(std::vector<Action> actions, StepOptions options = {});
+  Step(Step&& other) noexcept;
+  Step& operator=(Step&& other) noexcept;
+  ~Step();
+
+  void configure(StepOptions options);
+
+  /// Does now what the first run would: chooses the model, checks that memory suffices, and lays the fields out. Filling
+  /// them afterwards saves a copy. A run with a stopping test needs one more buffer, so name the test.
+  void prepare();
+  void prepare(const StopTest& test);
+  [[nodiscard]] Explanation explain();
+
+  RunResult run(std::int64_t steps, RunOptions options = {});
+  /// Stops at the very step where the test first passes. The test, and the reductions afterwards, use exact sums. Throws
+  /// Error if the tested value is NaN or infinite.
+  RunResult run_until(const StopTest& test, const RunOptions& options = {});
+
+  /// The StepNumber of the next step.
+  [[nodiscard]] std::int64_t steps_done() const;
+  void set_steps_done(std::int64_t steps);
+
+  /// Those that its actions use, in order of first use.
+  [[nodiscard]] std::vector<AnyField> fields() const;
+
+ private:
+  std::unique_ptr<detail::StepState> state_;
+};
+
+}  // namespace yoke

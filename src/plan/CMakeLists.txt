@@ -1,0 +1,3 @@
+yoke_add_library(plan
+  SOURCES decomposition.cpp halo.cpp placement.cpp
+  PUBLIC yoke::core)

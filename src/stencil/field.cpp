@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <yoke/core/error.hpp>
+#include <yoke/core/notice.hpp>
+
+#include "stencil/slabs.hpp"
+#include "stencil/state.hpp"
+
+namespace yoke {
+namespace detail {
+
+Storage& FieldState::storage() {
+  if (!current) {
+    std::vector<std::size_t> needed;
+    for (int local = 0; local < grid->local_count(); ++local) {
+      needed.push_back(grid->layout->parts[grid->team.first_local() + local].bytes(type.size));
+    }
+    require_memory(grid->team, needed);
+    lay_out(1);
+  }
+  return *current;
+}
+
+void FieldState::lay_out(int copies) {
+  const auto allocate = [&] {
+    auto storage = std::make_shared<Storage>(grid->team, grid->streams, grid->layout, type.size);
+    grid->sync();
+    return storage;
+  };
+  std::erase_if(spares, [&](const auto& spare) { return spare->layout() != grid->layout; });
+  if (!current || current->layout() != grid->layout) {
+    const std::shared_ptr<Storage> moved = allocate();
+    for (int local = 0; current && local < grid->local_count(); ++local) {
+      const Box<3>& owned = grid->owned(local);
+      if (owned.empty()) continue;
+      copy({moved->address(local, owned.begin), moved->pitch(local), current->address(local, owned.begin),
+            current->pitch(local), extent_of(owned, type.size)},
+           grid->streams[local]);
+    }
+    grid->sync();
+    current = moved;
+  }
+  while (std::ssize(spares) + 1 < copies) spares.push_back(allocate());
+}
+
+std::vector<std::shared_ptr<Storage>> FieldState::copies() const {
+  std::vector<std::shared_ptr<Storage>> all = spares;
+  if (current) all.insert(all.begin(), current);
+  return all;
+}
+
+}  // namespace detail
+
+namespace {
+
+/// Copies the cells of `box` between packed arrays of the boxes `from_box` and `to_box`.
+void copy_cells(const Box<3>& box, std::byte* to, const Box<3>& to_box, const std::byte* from, const Box<3>& from_box,
+                std::size_t cell_bytes) {
+  const auto offset = [&](const Box<3>& array, std::int64_t z, std::int64_t y) {
+    const Index<3> at = Index<3>{z, y, box.begin[2]} - array.begin;
+    return ((at[0] * array.extent(1) + at[1]) * array.extent(2) + at[2]) * cell_bytes;
+  };
+  for (std::int64_t z = box.begin[0]; z < box.end[0]; ++z) {
+    for (std::int64_t y = box.begin[1]; y < box.end[1]; ++y) {
+      std::memcpy(to + offset(to_box, z, y), from + offset(from_box, z, y), box.extent(2) * cell_bytes);
+    }
+  }
+}
+
+}  // namespace
+
+AnyField::AnyField(const AnyGrid& grid, std::string name, ElementType type)
+    : state_(std::make_shared<detail::FieldState>(grid.state(), std::move(name), type)) {}
+
+const std::string& AnyField::name() const { return state_->name; }
+
+ArrayInfo AnyField::info() const { return {state_->grid->domain().dimensions, state_->grid->domain().size, state_->type}; }
+
+detail::AnyBox AnyField::whole() const { return {state_->grid->domain().cells(), state_->grid->domain().dimensions}; }
+
+void AnyField::fill_box(const detail::AnyBox& box, const void* value) {
+  const std::size_t cell_bytes = state_->type.size;
+  std::int64_t filled = 0;  // the staging memory is the same for every slab
+  const void* filled_at = nullptr;
+  generate_box(box, [&](const Box<3>& slab, void* cells) {
+    if (std::exchange(filled_at, cells) != cells) filled = 0;
+    for (; filled < slab.cells(); ++filled) std::memcpy(static_cast<std::byte*>(cells) + filled * cell_bytes, value, cell_bytes);
+  });
+}
+
+void AnyField::generate_box(const detail::AnyBox& box, const SlabSource& source) {
+  state_->grid->check_box(box, fmt::format("field \"{}\"", name()));
+  detail::upload_slabs(*state_, box.box, slabs_of, source);
+}
+
+void AnyField::write_box(const detail::AnyBox& box, std::span<const std::byte> cells) {
+  detail::check_cells(*state_, box, cells.size());
+  generate_box(box, [&](const Box<3>& slab, void* packed) {
+    copy_cells(slab, static_cast<std::byte*>(packed), slab, cells.data(), box.box, state_->type.size);
+  });
+}
+
+void AnyField::read_box(const detail::AnyBox& box, std::span<std::byte> cells) const {
+  detail::check_cells(*state_, box, cells.size());
+  detail::download_slabs(*state_, box.box, detail::Audience::everyone, [&](const Box<3>& slab, const void* packed) {
+    copy_cells(slab, cells.data(), box.box, static_cast<const std::byte*>(packed), slab, state_->type.size);
+  });
+}
+
+void AnyField::visit(const SlabVisitor& visitor) const {
+  detail::download_slabs(*state_, whole().box, detail::Audience::first_rank, visitor);
+}
+
+void AnyField::visit_local(const SlabVisitor& visitor) const {
+  detail::download_slabs(*state_, whole().box, detail::Audience::owner, visitor);
+}
+
+LocalView<void> AnyField::view(int local, bool writes) const {
+  const detail::GridState& grid = *state_->grid;
+  if (local < 0 || local >= grid.local_count()) {
+    throw InputError(fmt::format("field \"{}\" has no local device {}: this process has {}", name(), local, grid.local_count()));
+  }
+  grid.team.processes().collectively("Field::local", [&] { state_->storage(); });
+  detail::Storage& storage = *state_->current;
+  if (writes) storage.valid_halo = {};
+
+  std::shared_ptr<void> pin = state_->view.lock();
+  if (!pin) state_->view = pin = std::make_shared<std::shared_ptr<detail::FieldState>>(state_);
+  const Stream stream = grid.streams[local];
+  const auto release = [pin, stream](void*) mutable {
+    try {
+      stream.sync();
+    } catch (const Error& error) {
+      notice(error.what());
+    }
+    pin.reset();
+  };
+  const detail::PartLayout& part = storage.local_part(local);
+  return {part.owned.empty() ? nullptr : storage.address(local, part.owned.begin), part.owned,
+          {part.stride_z(), part.stride_y(), 1}, stream, std::shared_ptr<void>(pin.get(), release)};
+}
+
+}  // namespace yoke

@@ -1,0 +1,105 @@
+// Gives a stage's host kernels to a stream, with the memory that they touch.
+
+#include <algorithm>
+
+#include <yoke/stencil/detail/host_kernel.hpp>
+
+#include "stencil/host_pass.hpp"
+#include "stencil/layout.hpp"
+
+namespace yoke::detail {
+namespace {
+
+std::vector<MemoryAccess> accesses_of(const StageKernels& kernels, const SweepArgs& args, int dimensions, std::ptrdiff_t tasks) {
+  const PartLayout part{args.work, args.stored};
+  std::vector<MemoryAccess> accesses;
+  const auto add = [&](const void* field, const Box<3>& box, std::size_t cell_bytes, bool writes) {
+    const std::ptrdiff_t offset = part.offset(box.begin) - part.offset(args.stored.begin);
+    accesses.push_back({static_cast<const std::byte*>(field) + offset * cell_bytes, part.pitch(cell_bytes), extent_of(box, cell_bytes), writes});
+  };
+  const int rim = (args.sweeps - 1) * largest_radius(kernels.operands);
+  for (std::size_t position = 0; position < kernels.operands.size(); ++position) {
+    const OperandInfo& operand = kernels.operands[position];
+    if (!is_field(operand.role)) continue;
+    const bool writes = is_written(operand.role);
+    const Index<3> margin = Domain{dimensions}.margin(writes ? 0 : rim + operand.radius);
+    add(args.operands[position], args.work.grown(margin) & args.stored, operand.bytes, writes);
+    if (operand.role == Role::next) add(args.previous[position], args.work, operand.bytes, false);
+  }
+  if (const int rows = args.sweeps * count_role(kernels.operands, Role::reduction); rows > 0) {
+    const std::size_t row_pitch = args.items * sizeof(Partial);
+    accesses.push_back({args.partials, {row_pitch, row_pitch * rows}, {tasks * sizeof(Partial), static_cast<std::size_t>(rows)}, true});
+  }
+  return accesses;
+}
+
+class HostSweeper final : public Sweeper {
+ public:
+  explicit HostSweeper(const SweeperSetup& setup) : stage_(setup.stage), dimensions_(setup.dimensions), checked_(setup.checked) {
+    SweepArgs args = setup.geometry;
+    fused_tile_ = HostPass::choose_tile(*stage_.kernels, args, dimensions_, setup.device.info().processors);
+    args.sweeps = 1;
+    plain_tile_ = HostPass::choose_tile(*stage_.kernels, args, dimensions_, setup.device.info().processors);
+    items_ = std::max(HostPass::count_tiles(args.work, fused_tile_), HostPass::count_tiles(args.work, plain_tile_));
+  }
+
+  [[nodiscard]] std::ptrdiff_t items() const override { return items_; }
+
+  void sweep(const Stream& stream, const SweepArgs& args) const override {
+    const Index<3>& tile = args.sweeps > 1 ? fused_tile_ : plain_tile_;
+    const std::int64_t tasks = HostPass::count_tiles(args.work, tile);
+    launch(stream, {"sweep", tasks, [pass = HostPass(stage_, args, dimensions_, tile, checked_)](std::int64_t task) { pass.run(task); },
+                    accesses_of(*stage_.kernels, args, dimensions_, tasks)});
+  }
+
+ private:
+  StageAction stage_;
+  int dimensions_;
+  bool checked_;
+  Index<3> fused_tile_{};
+  Index<3> plain_tile_{};
+  std::ptrdiff_t items_ = 0;
+};
+
+void total_on_host(const StageKernels& /*kernels*/, const Stream& stream, const TotalArgs& args) {
+  const auto total = [args](std::int64_t /*task*/) {
+    for (int row = 0; row < args.count; ++row) {
+      const ReduceOp op = args.ops.at[row % args.ops.count];
+      const Partial empty{identity(op), 0};
+      args.totals[row] = empty;
+      for (Partial& partial : std::span(args.ring + row * args.items, args.items)) {
+        args.totals[row] = combine(op, args.totals[row], std::exchange(partial, empty));
+      }
+    }
+  };
+  const auto written = [](const Partial* partials, std::size_t count) {
+    const Extent extent{count * sizeof(Partial)};
+    return MemoryAccess{partials, Pitch::packed(extent), extent, true};
+  };
+  launch(stream, {"total", 1, total, {written(args.ring, args.count * args.items), written(args.totals, args.count)}});
+}
+
+Depths host_depths(const StageKernels& kernels, const Device& /*device*/, int dimensions) {
+  const int radius = std::max(largest_radius(kernels.operands), 1);
+  const int rim = dimensions == 3 ? 4 : host_lanes;  // a wider one costs more than it saves
+  return {.most = 32, .best = std::max(rim / radius, 1)};
+}
+
+}  // namespace
+
+#ifdef __x86_64__
+int host_vector_bits() {
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) return 512;
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? 256 : 0;
+}
+#endif
+
+const SweeperKind& host_sweepers() {
+  static constexpr SweeperKind kind{
+      .depths = host_depths,
+      .make = [](const SweeperSetup& setup) -> std::unique_ptr<Sweeper> { return std::make_unique<HostSweeper>(setup); },
+      .total = total_on_host};
+  return kind;
+}
+
+}  // namespace yoke::detail

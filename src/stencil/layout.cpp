@@ -1,0 +1,90 @@
+#include "stencil/layout.hpp"
+
+#include <array>
+#include <atomic>
+
+#include <yoke/core/error.hpp>
+#include <yoke/core/size.hpp>
+#include <yoke/runtime/memory.hpp>
+
+namespace yoke::detail {
+namespace {
+
+/// Memory that no transport needs to move.
+class PlainMemory final : public TeamMemory {
+ public:
+  PlainMemory(const Team& team, std::span<const std::size_t> bytes) {
+    team.processes().agree([&] {
+      for (const Device& device : team.local_devices()) {
+        buffers_.emplace_back(device, bytes[team.first_local() + buffers_.size()]);
+      }
+    });
+  }
+  [[nodiscard]] std::byte* data(int local) const override { return buffers_[local].data(); }
+
+ private:
+  std::vector<Buffer> buffers_;
+};
+
+std::int64_t next_storage_id() {
+  static std::atomic<std::int64_t> count;
+  return ++count;
+}
+
+}  // namespace
+
+std::size_t PartLayout::bytes(std::size_t cell_bytes) const {
+  if (stored.empty()) return 0;
+  const std::array<std::int64_t, 4> factors{stored.extent(0), stored.extent(1), stored.extent(2), static_cast<std::int64_t>(cell_bytes)};
+  return checked_product(factors, "a field") + 2 * margin_cells * cell_bytes;
+}
+
+Extent extent_of(const Box<3>& box, std::size_t cell_bytes) {
+  return {box.extent(2) * cell_bytes, static_cast<std::size_t>(box.extent(1)), static_cast<std::size_t>(box.extent(0))};
+}
+
+Layout::Layout(const Decomposition& decomposition, int halo_width, std::shared_ptr<Transport> memory_source)
+    : halo(halo_width), transport(std::move(memory_source)) {
+  for (const Box<3>& owned : decomposition.parts) {
+    Box<3> stored = with_halo(decomposition, static_cast<int>(parts.size()), halo);
+    // Long rows start on cache lines, where the padding is a small share.
+    const std::int64_t alignment = owned.extent(2) >= 1024 ? 32 : row_alignment_cells;
+    stored.begin[2] = owned.begin[2] - round_up(owned.begin[2] - stored.begin[2], alignment);
+    stored.end[2] = stored.begin[2] + round_up(stored.extent(2), alignment);
+    parts.push_back({owned, stored});
+  }
+}
+
+void require_memory(const Team& team, const std::vector<std::size_t>& needed, const std::vector<std::size_t>& released) {
+  team.processes().agree([&] {
+    const std::span<const Device> devices = team.local_devices();
+    for (const Device& device : devices) {
+      std::size_t total = 0;
+      std::size_t available = 0;
+      for (std::size_t other = 0; other < devices.size(); ++other) {
+        if (devices[other].info().uuid != device.info().uuid) continue;
+        total += needed[other];
+        if (!released.empty()) available += released[other];
+      }
+      if (total > available) available += device.free_bytes();
+      if (total > available) throw OutOfMemory(device.label().substr(0, device.label().find('[')), total, available);
+    }
+  });
+}
+
+Storage::Storage(const Team& team, std::span<const Stream> streams, std::shared_ptr<const Layout> layout, std::size_t cell_bytes)
+    : layout_(std::move(layout)), cell_bytes_(cell_bytes), first_local_(team.first_local()), id_(next_storage_id()) {
+  std::vector<std::size_t> bytes;
+  for (const PartLayout& part : layout_->parts) bytes.push_back(part.bytes(cell_bytes));
+  memory_ = layout_->transport ? layout_->transport->allocate(bytes) : std::make_unique<PlainMemory>(team, bytes);
+  for (int local = 0; local < std::ssize(streams); ++local) {
+    fill_bytes(memory_->data(local), std::byte{0}, bytes[first_local_ + local], streams[local]);
+  }
+}
+
+Place Storage::place(int device, const Index<3>& cell) const {
+  const PartLayout& part = layout_->parts[device];
+  return {device, memory_.get(), part.offset(cell) * cell_bytes_, part.pitch(cell_bytes_)};
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <yoke/comm/detail/transport.hpp>
+#include <yoke/comm/team.hpp>
+#include <yoke/plan/halo.hpp>
+#include <yoke/stencil/detail/kernels.hpp>
+
+namespace yoke::detail {
+
+/// Where one device's cells lie in its block of memory. It counts in cells, so fields of any type share it.
+struct PartLayout {
+  /// Kernels read whole lanes, and so a little beyond the first and last rows.
+  static constexpr std::ptrdiff_t margin_cells = 64;
+
+  Box<3> owned;
+  Box<3> stored;  ///< with the halo, and with the padding of rows
+
+  [[nodiscard]] std::ptrdiff_t stride_y() const { return stored.extent(2); }
+  [[nodiscard]] std::ptrdiff_t stride_z() const { return stored.extent(1) * stride_y(); }
+  [[nodiscard]] std::ptrdiff_t offset(const Index<3>& cell) const {
+    const Index<3> local = cell - stored.begin;
+    return margin_cells + local[0] * stride_z() + local[1] * stride_y() + local[2];
+  }
+  [[nodiscard]] Pitch pitch(std::size_t cell_bytes) const { return {stride_y() * cell_bytes, stride_z() * cell_bytes}; }
+  /// Throws InputError if that many cannot be counted.
+  [[nodiscard]] std::size_t bytes(std::size_t cell_bytes) const;
+};
+
+Extent extent_of(const Box<3>& box, std::size_t cell_bytes);
+
+/// How the fields of a grid are stored: the split, the width of the halo and the kind of memory.
+struct Layout {
+  Layout(const Decomposition& decomposition, int halo_width, std::shared_ptr<Transport> memory_source);
+
+  int halo;
+  std::shared_ptr<Transport> transport;  ///< null before any step has asked for one
+  std::vector<PartLayout> parts;         ///< for every device of the team
+};
+
+/// Throws OutOfMemory on every rank unless each local device can take `needed` more bytes, once it has given back
+/// `released`. Devices that are partitions of one share its memory.
+void require_memory(const Team& team, const std::vector<std::size_t>& needed, const std::vector<std::size_t>& released = {});
+
+/// One copy of a field, on all devices.
+class Storage {
+ public:
+  /// Zeroed in `streams`, which are those of the local devices.
+  Storage(const Team& team, std::span<const Stream> streams, std::shared_ptr<const Layout> layout, std::size_t cell_bytes);
+
+  [[nodiscard]] const std::shared_ptr<const Layout>& layout() const { return layout_; }
+  [[nodiscard]] const PartLayout& local_part(int local) const { return layout_->parts[first_local_ + local]; }
+  [[nodiscard]] std::size_t cell_bytes() const { return cell_bytes_; }
+  /// Unique in this process, and in the same order on every rank.
+  [[nodiscard]] std::int64_t id() const { return id_; }
+
+  [[nodiscard]] std::byte* address(int local, const Index<3>& cell) const {
+    return memory_->data(local) + local_part(local).offset(cell) * cell_bytes_;
+  }
+  [[nodiscard]] Pitch pitch(int local) const { return local_part(local).pitch(cell_bytes_); }
+  [[nodiscard]] Place place(int device, const Index<3>& cell) const;
+
+  /// The halo cells that hold their owners' values, once the work issued so far is done.
+  Reach valid_halo;
+
+ private:
+  std::shared_ptr<const Layout> layout_;
+  std::size_t cell_bytes_;
+  int first_local_;
+  std::int64_t id_;
+  std::unique_ptr<TeamMemory> memory_;
+};
+
+}  // namespace yoke::detail

@@ -1,0 +1,119 @@
+// Seeded random sizes, boundaries, boxes, splits, depths and stops, on random data, against the scalar oracle.
+
+#include <cstdlib>
+
+#include <gtest/gtest.h>
+
+#include <yoke/assembly/devices.hpp>
+#include <yoke/assembly/simulation.hpp>
+#include <yoke/assembly/team.hpp>
+#include <yoke/core/error.hpp>
+
+#include "stencil/trial.hpp"
+
+namespace yoke::test {
+namespace {
+
+struct Variant {
+  const Model* model;
+  ModelFlags flags;
+};
+
+/// Every model that can run on the team: plain, with each of its flags, and with all of them.
+std::vector<Variant> variants_for(const Team& team) {
+  std::vector<Variant> variants;
+  for (const Model& model : models()) {
+    std::vector<ModelFlags> choices{{}};
+    for (const ModelFlag& flag : model_flags()) {
+      if (model.accepts.*flag.member) choices.emplace_back().*flag.member = true;
+    }
+    if (choices.size() > 2) choices.push_back(model.accepts);
+    for (const ModelFlags& flags : choices) {
+      if (team.obstacle(model, flags).empty()) variants.push_back({&model, flags});
+    }
+  }
+  return variants;
+}
+
+void expect_right(const TestProgram& program, const Team& team, const Variant& variant, std::uint64_t seed, std::int64_t most_cells) {
+  Trial trial = random_trial(program, team, seed, most_cells);
+  trial.options.model = variant.model->name;
+  trial.options.flags = variant.flags;
+  SCOPED_TRACE(testing::Message() << program.name << " under " << variant.model->name << ", seed " << seed);
+  EXPECT_EQ(run_trial(program, trial), "");
+}
+
+/// One trial for each seed, taking the models that need no launcher in turn.
+void expect_right_in_one_process(const TestProgram& program, const Team& team, int first_seed, int seeds, std::int64_t most_cells) {
+  std::vector<Variant> variants = variants_for(team);
+  std::erase_if(variants, [](const Variant& variant) { return variant.model->driver == Driver::process_per_device; });
+  for (int seed = first_seed; seed < first_seed + seeds; ++seed) {
+    expect_right(program, team, variants[seed % variants.size()], seed, most_cells);
+  }
+}
+
+class RandomStencil : public testing::TestWithParam<TestProgram> {};
+
+TEST_P(RandomStencil, MatchesTheOracleOnCpus) {
+  for (const int count : {1, 2, 3, 8}) {
+    expect_right_in_one_process(GetParam(), make_team(devices("cpu/" + std::to_string(count))), 100 * count, 8, 2'000);
+  }
+  expect_right_in_one_process(GetParam(), make_team(devices("cpu")), 0, 2, 150'000);
+}
+
+TEST_P(RandomStencil, MatchesTheOracleUnderTheHostileScheduler) {
+  for (int seed = 0; seed < 36; ++seed) {
+    const Simulation simulation(Machine::on_switch(1 + seed % 5 + seed / 30 * 3, 6), {.seed = static_cast<std::uint64_t>(seed)});
+    expect_right_in_one_process(GetParam(), make_team(simulation.devices()), 1000 + seed, 1, 1'000);
+  }
+}
+
+TEST_P(RandomStencil, MatchesTheOracleOnGpus) {
+  if (backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
+  expect_right_in_one_process(GetParam(), make_team(devices("cuda:0")), 0, 12, 100'000);
+  expect_right_in_one_process(GetParam(), make_team(devices("cuda:0/3")), 50, 8, 100'000);
+  expect_right_in_one_process(GetParam(), make_team(devices("cuda:0/8")), 70, 16, 4'000);
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomStencil, testing::ValuesIn(all_programs()), [](const auto& test) { return test.param.name; });
+
+TEST(RandomWiring, JacobiHasTheSameBitsUnderEveryPeerMatrixOfThreeAndSomeLarger) {
+  std::mt19937_64 random(5);
+  for (int matrix = 0; matrix < 64 + 16; ++matrix) {
+    const int count = matrix < 64 ? 3 : 4 + matrix % 5;
+    std::uint64_t bits = matrix < 64 ? matrix : random();
+    std::vector<std::vector<bool>> access(count, std::vector(count, true));
+    for (int entry = 0; entry < count * count; ++entry) {
+      if (entry / count == entry % count) continue;
+      access[entry / count][entry % count] = (bits & 1) != 0;
+      bits >>= 1;
+    }
+    const Team team = make_team(Simulation(Machine::from_peer_matrix(access), {.seed = random()}).devices());
+    Trial trial{.setting = {team, {2, {1, 37, 21}, {bounded, periodic, bounded}}, {}, {{0, 0, 1}, {1, 37, 20}}, {.history = true}},
+                .options = {.depth = 3}, .steps = 11, .seed = random()};
+    EXPECT_EQ(run_trial(programs_2d().front(), trial), "") << "matrix " << matrix;
+  }
+}
+
+/// The whole matrix of models and flags on the devices of YOKE_TEST_DEVICES, also under mpirun. YOKE_TEST_MODELS keeps
+/// those whose name holds it.
+TEST(Matrix, EveryModelMatchesTheOracle) {
+  const auto setting = [](const char* name, const char* otherwise) {
+    const char* value = std::getenv(name);
+    return std::string(value != nullptr ? value : otherwise);
+  };
+  const Team team = all_devices(setting("YOKE_TEST_DEVICES", "cpu/4"));
+  const std::vector<TestProgram> programs = all_programs();
+  std::uint64_t seed = 0;
+  for (const Variant& variant : variants_for(team)) {
+    if (variant.model->name.find(setting("YOKE_TEST_MODELS", "")) == std::string::npos) continue;
+    std::string name(variant.model->name);
+    for (const ModelFlag& flag : model_flags()) name += variant.flags.*flag.member ? " -" + std::string(flag.name) : "";
+    if (team.processes().rank() == 0) std::cout << name << " on " << team.size() << " devices\n" << std::flush;
+    for (const TestProgram& program : programs) expect_right(program, team, variant, ++seed, 3'000);
+  }
+  EXPECT_GT(seed, 0) << "no model could run";
+}
+
+}  // namespace
+}  // namespace yoke::test
