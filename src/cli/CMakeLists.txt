@@ -7,17 +7,27 @@ target_include_directories(yoke_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(yoke_cli PUBLIC yoke::core CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 yoke_enable_warnings(yoke_cli)
 
+add_subdirectory(solver)
+add_subdirectory(${PROJECT_SOURCE_DIR}/bench ${PROJECT_BINARY_DIR}/bench)
+
 set(commands
   bandwidth_command.cpp
+  bench_command.cpp
   check_command.cpp
   devices_command.cpp
+  jacobi_command.cpp
   link_report.cpp
   main.cpp
+  solution_files.cpp
+  solve_command.cpp
+  solver_options.cpp
   topo_command.cpp
 )
 add_executable(yoke_command ${commands})
 target_link_libraries(yoke_command PRIVATE
+  yoke_bench
   yoke_cli
+  yoke_solver
   yoke::assembly
   yoke::diagnose
   yoke::discovery

@@ -5,9 +5,12 @@
 namespace yoke::cli {
 
 // Each command is one file, <name>_command.cpp, that defines `void add_<name>_command(CLI::App& app)`.
+void add_jacobi_command(CLI::App& app);
+void add_solve_command(CLI::App& app);
 void add_devices_command(CLI::App& app);
 void add_topo_command(CLI::App& app);
 void add_check_command(CLI::App& app);
 void add_bandwidth_command(CLI::App& app);
+void add_bench_command(CLI::App& app);
 
 }  // namespace yoke::cli

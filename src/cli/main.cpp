@@ -6,10 +6,13 @@ namespace {
 
 /// In the order that help lists them.
 void add_commands(CLI::App& app) {
+  add_jacobi_command(app);
+  add_solve_command(app);
   add_devices_command(app);
   add_topo_command(app);
   add_check_command(app);
   add_bandwidth_command(app);
+  add_bench_command(app);
 }
 
 }  // namespace

@@ -84,7 +84,6 @@ Launch<FusedTiling> fit_fused(const FusedKernel& fused, const Device& device, co
     if (waves > most_waves && tiling.chunks > 1) break;
     const double time = static_cast<double>(waves) *
                         std::max(time_of(tiling.chunks), edge_strips > 0 ? edge_slowdown * time_of(tiling.edge_chunks) : 0);
-    if (const char* w = getenv("WAVES"); w && atoi(w) && tiling.chunks > 1) { if (waves > atoi(w)) break; least_time = 1e30; } // PROBE
     if (time < least_time) {
       least_time = time;
       best.tiling = tiling;

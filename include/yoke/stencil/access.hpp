@@ -9,6 +9,7 @@
 
 #include <yoke/core/function.hpp>
 #include <yoke/core/index.hpp>
+#include <yoke/stencil/detail/cell_pointer.hpp>
 #include <yoke/stencil/detail/exact_sum.hpp>
 #include <yoke/stencil/detail/tally.hpp>
 
@@ -31,16 +32,15 @@ class Neighbours {
                 "yoke: a Star or Window has a radius from 1 to 8; to read only the centre, take the value itself");
 
  public:
-  YOKE_FUNCTION Neighbours(const T* centre, std::ptrdiff_t stride_y, std::ptrdiff_t stride_z, ShapeCheck* check)
-      : centre_(centre), stride_y_(stride_y), stride_z_(stride_z), check_(check) {}
+  YOKE_FUNCTION Neighbours(const CellPointer& centre, ShapeCheck* check) : centre_(centre), check_(check) {}
 
   /// The value at an offset from this cell, slowest axis first.
   YOKE_FUNCTION T operator()(int dz, int dy, int dx) const {
     if (check_ != nullptr && !declared(dz, dy, dx)) {
       *check_ = {check_->dimensions, true, {dz, dy, dx}};
-      return *centre_;
+      return centre_.read<T>();
     }
-    return centre_[dz * stride_z_ + dy * stride_y_ + dx];
+    return centre_.read<T>(dz, dy, dx);
   }
   YOKE_FUNCTION T operator()(int dy, int dx) const { return (*this)(0, dy, dx); }
   YOKE_FUNCTION T operator()(int dx) const { return (*this)(0, 0, dx); }
@@ -57,9 +57,7 @@ class Neighbours {
     return Corners || axes <= 1;
   }
 
-  const T* centre_;
-  std::ptrdiff_t stride_y_;
-  std::ptrdiff_t stride_z_;
+  CellPointer centre_;
   ShapeCheck* check_;
 };
 

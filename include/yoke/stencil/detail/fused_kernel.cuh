@@ -274,7 +274,7 @@ class FusedTile {
       for (int j = 0; j < rows; ++j) {
         Part parts[Slices::words];
 #pragma unroll
-        for (int w = 0; w < Slices::words; ++w) parts[w] = Part::load(&shared.arriving[slot][j][w][threadIdx.x], 0);
+        for (int w = 0; w < Slices::words; ++w) parts[w] = reinterpret_cast<const Part&>(shared.arriving[slot][j][w][threadIdx.x]);
         std::memcpy(&mine.newest[j], parts, sizeof parts);
       }
     });
@@ -307,7 +307,7 @@ class FusedTile {
     for_each_evolving([&]<int I>(Int<I>, auto& mine, auto&) {
 #pragma unroll
       for (int j = 0; j < rows; ++j) {
-        mine.newest[j].store(address<P::template partner<I>>(j), 0,
+        store_lane(address<P::template partner<I>>(j), mine.newest[j],
                              tests == Tests::none ? whole_lane : owned_ >> j * width & whole_lane);
       }
     });
@@ -378,7 +378,7 @@ class FusedTile {
       for_each_operand<P>([&]<int I>(Int<I>) {
         if constexpr (G::template coefficient<I> && At<I>::radius == 0) {
           if (!is_stored<tests>(slice)) return;
-          registers_.template at<I>().newest[j] = G::template LaneOf<I>::load(address<I>(j, period + (s + 1) * radius), 0);
+          registers_.template at<I>().newest[j] = load_lane<width>(address<I>(j, period + (s + 1) * radius));
         }
       });
 #pragma unroll

@@ -35,13 +35,6 @@ struct ParameterValues {
   alignas(16) std::byte bytes[max_parameter_bytes];
 };
 
-/// The address of one cell, and the cells from it to the next row and plane.
-struct CellPointer {
-  void* data;
-  std::ptrdiff_t stride_y;
-  std::ptrdiff_t stride_z;
-};
-
 /// One call of a host kernel: the functor on every cell of `box`.
 struct HostBlock {
   CellPointer operands[max_operands];  ///< a field at `box.begin`; a profile at index 0

@@ -21,23 +21,25 @@ constexpr int word_bytes(int bytes) { return (bytes | 16) & -(bytes | 16); }
 template <class T, int Width>
 struct alignas(word_bytes(Width * sizeof(T))) Lane {
   T cells[Width];
+};
 
-  __device__ __forceinline__ static Lane load(const void* field, std::ptrdiff_t offset) {
-    return *reinterpret_cast<const Lane*>(static_cast<const T*>(field) + offset);
-  }
-  __device__ __forceinline__ void store(void* field, std::ptrdiff_t offset) const {
-    *reinterpret_cast<Lane*>(static_cast<T*>(field) + offset) = *this;
-  }
-  /// Stores the cells whose bits are set.
-  __device__ __forceinline__ void store(void* field, std::ptrdiff_t offset, unsigned mask) const {
-    if (mask == (1U << Width) - 1) return store(field, offset);
-    if (mask == 0) return;
+template <int Width, class T>
+__device__ __forceinline__ Lane<T, Width> load_lane(const T* first) {
+  return *reinterpret_cast<const Lane<T, Width>*>(first);
+}
+
+/// Stores the cells whose bits are set.
+template <class T, int Width>
+__device__ __forceinline__ void store_lane(T* first, const Lane<T, Width>& lane, unsigned mask) {
+  if (mask == (1U << Width) - 1) {
+    *reinterpret_cast<Lane<T, Width>*>(first) = lane;
+  } else if (mask != 0) {
 #pragma unroll
     for (int i = 0; i < Width; ++i) {
-      if (has(mask, i)) static_cast<T*>(field)[offset + i] = cells[i];
+      if (has(mask, i)) first[i] = lane.cells[i];
     }
   }
-};
+}
 
 template <class F, int... I>
 __device__ __forceinline__ void for_each_index(F body, std::integer_sequence<int, I...>) {

@@ -89,7 +89,7 @@ class PlainSweep {
   using At = typename P::template At<I>;
 
   template <int I>
-  struct Results {
+  struct Lanes {
     Lane<typename At<I>::Element, width> rows[Shape::length];
   };
 
@@ -107,24 +107,28 @@ class PlainSweep {
     return holds_row(args_.work, row) && holds_row(args_.box, row);
   }
 
-  // These are multiples of the width already. The mask tells the compiler so, and it then merges loads.
-  __device__ __forceinline__ std::ptrdiff_t stride_y() const { return P::dimensions > 1 ? args_.stride_y & -width : 0; }
-  __device__ __forceinline__ std::ptrdiff_t stride_z() const { return P::dimensions > 2 ? args_.stride_z & -width : 0; }
+  __device__ __forceinline__ std::ptrdiff_t stride_y() const { return P::dimensions > 1 ? args_.stride_y : 0; }
+  __device__ __forceinline__ std::ptrdiff_t stride_z() const { return P::dimensions > 2 ? args_.stride_z : 0; }
   __device__ __forceinline__ std::ptrdiff_t offset_of(const Index<3>& cell) const {
     const Index<3> local = cell - args_.stored.begin;
-    return local[0] * stride_z() + local[1] * stride_y() + (local[2] & -width);
+    return local[0] * stride_z() + local[1] * stride_y() + local[2];
   }
   template <int I>
-  __device__ __forceinline__ auto* field(const void* data) const {
-    using T = typename At<I>::Element;
-    return static_cast<T*>(__builtin_assume_aligned(data, alignof(Lane<T, width>)));
+  __device__ __forceinline__ auto* field(std::ptrdiff_t offset) const {
+    return static_cast<typename At<I>::Element*>(args_.operands[I]) + offset;
+  }
+  /// What a field holds before this sweep.
+  template <int I>
+  __device__ __forceinline__ auto old_lane(std::ptrdiff_t offset) const {
+    const auto* previous = static_cast<const typename At<I>::Element*>(args_.previous[I]);
+    return load_lane<width>(At<I>::role == Role::next ? previous + offset : field<I>(offset));
   }
 
   /// Cells outside the box keep their value in the next buffer.
   __device__ __forceinline__ void keep(std::ptrdiff_t offset, unsigned mask) const {
     for_each_operand<P>([&]<int I>(Int<I>) {
       if constexpr (At<I>::role == Role::next) {
-        Lane<typename At<I>::Element, width>::load(args_.previous[I], offset).store(args_.operands[I], offset, mask);
+        store_lane(field<I>(offset), old_lane<I>(offset), mask);
       }
     });
   }
@@ -133,21 +137,22 @@ class PlainSweep {
   __device__ __forceinline__ void sweep_rows(const Index<3>& first, unsigned in_work, unsigned in_box) {
     const std::ptrdiff_t offset = offset_of(first);
     const std::ptrdiff_t stride = P::dimensions == 3 ? stride_z() : stride_y();
-    PerOperand<Results, typename P::Sequence> results;
+    PerOperand<Lanes, typename P::Sequence> lanes;
 #pragma unroll
     for (int k = 0; k < Length; ++k) {
+      for_each_operand<P>([&]<int I>(Int<I>) {
+        if constexpr (At<I>::field && At<I>::radius == 0) lanes.template at<I>().rows[k] = old_lane<I>(offset + k * stride);
+      });
 #pragma unroll
       for (int i = 0; i < width; ++i) {
         Index<3> index = along(first, k);
         index[2] += i;
         Cell<P> cell{{}, index, args_.step, &args_.parameters, tallies_, Exact ? exact_ : nullptr};
         for_each_operand<P>([&]<int I>(Int<I>) {
-          if constexpr (At<I>::written) {
-            auto& result = results.template at<I>().rows[k].cells[i];
-            result = field<I>(At<I>::role == Role::next ? args_.previous[I] : args_.operands[I])[offset + k * stride + i];
-            cell.operands[I] = {&result};
+          if constexpr (At<I>::field && At<I>::radius == 0) {
+            cell.operands[I] = {&lanes.template at<I>().rows[k].cells[i]};
           } else if constexpr (At<I>::field) {
-            cell.operands[I] = {field<I>(args_.operands[I]) + offset + k * stride + i, stride_y(), stride_z()};
+            cell.operands[I] = {field<I>(offset), stride_y(), stride_z(), width, {slowest == 0 ? k : 0, slowest == 1 ? k : 0, i}};
           } else {
             cell.operands[I] = {args_.operands[I]};
           }
@@ -159,7 +164,7 @@ class PlainSweep {
     for (int k = 0; k < Length; ++k) {
       for_each_operand<P>([&]<int I>(Int<I>) {
         if constexpr (At<I>::written) {
-          results.template at<I>().rows[k].store(args_.operands[I], offset + k * stride, in_box);
+          store_lane(field<I>(offset + k * stride), lanes.template at<I>().rows[k], in_box);
         }
       });
       if (in_box != in_work) keep(offset + k * stride, in_work & ~in_box);
@@ -187,7 +192,7 @@ class PlainSweep {
 };
 
 template <class P, class Shape, bool Exact>
-__global__ void __launch_bounds__(Shape::threads)
+__global__ void __launch_bounds__(Shape::threads, 512 / Shape::threads)
     plain_sweep(const __grid_constant__ typename P::Functor functor, const __grid_constant__ SweepArgs args,
                 const __grid_constant__ PlainTiling tiling) {
   PlainSweep<P, Shape, Exact> sweep(functor, args);

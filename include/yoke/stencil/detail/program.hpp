@@ -129,9 +129,9 @@ YOKE_FUNCTION decltype(auto) argument(const Cell<P>& cell) {
   using Parameter = typename O::Parameter;
   const CellPointer& at = cell.operands[I];
   if constexpr (O::radius > 0) {
-    return Parameter(static_cast<const T*>(at.data), at.stride_y, at.stride_z, cell.checks ? cell.checks + I : nullptr);
+    return Parameter(at, cell.checks ? cell.checks + I : nullptr);
   } else if constexpr (O::role == Role::centre) {
-    return T(*static_cast<const T*>(at.data));
+    return at.read<T>();
   } else if constexpr (O::role == Role::update) {
     return *static_cast<T*>(at.data);
   } else if constexpr (O::written) {

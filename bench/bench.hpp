@@ -1,0 +1,57 @@
+#pragma once
+
+// The benchmarks that `yoke bench` runs. Each reports its figures beside baselines from the same run.
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <yoke/comm/team.hpp>
+
+namespace yoke::bench {
+
+struct Measured {
+  double median = 0;
+  double spread = 0;  ///< the range of the samples, as a share of their median
+};
+
+/// Calls `sample` once to warm up, and then `count` times.
+Measured measure(const std::function<double()>& sample, int count = 3);
+
+struct Baseline {
+  std::string name;
+  double value = 0;  ///< in the figure's unit
+};
+
+struct Figure {
+  std::string name;
+  Measured value;
+  std::string unit;
+  std::vector<Baseline> baselines;
+  bool modelled = false;
+};
+
+struct Context {
+  Team team;
+  bool quick = false;  ///< tiny sizes, for tests
+  std::function<void(const Figure&)> report;
+
+  [[nodiscard]] const Device& device() const { return team.local_devices().front(); }
+  [[nodiscard]] bool on_gpu() const { return device().info().kernel_kind != KernelKind::host; }
+  /// The first device alone, or split into so many partitions.
+  [[nodiscard]] Team first_device(int partitions = 1) const;
+};
+
+struct Benchmark {
+  std::string_view name;
+  std::string_view summary;
+  void (*run)(const Context& context);
+};
+
+std::span<const Benchmark> benchmarks();
+
+// One file each.
+void bench_jacobi(const Context& context);
+
+}  // namespace yoke::bench

@@ -1,0 +1,66 @@
+#include <yoke/core/size.hpp>
+#include <yoke/core/error.hpp>
+
+#include "plain.hpp"
+
+namespace yoke::bench {
+namespace {
+
+constexpr int threads = 256;
+constexpr int rows_per_thread = 8;
+
+__global__ void copy_words(float4* to, const float4* from, std::size_t words) {
+  if (const std::size_t word = blockIdx.x * std::size_t{threads} + threadIdx.x; word < words) to[word] = from[word];
+}
+
+template <class T>
+__global__ void jacobi_sweep(const T* __restrict__ in, const T* __restrict__ rhs, T* __restrict__ out, std::ptrdiff_t size,
+                             double* squared_change) {
+  const std::ptrdiff_t x = blockIdx.x * threads + threadIdx.x;
+  T squares = 0;
+#pragma unroll
+  for (int row = 0; row < rows_per_thread; ++row) {
+    const std::ptrdiff_t y = blockIdx.y * rows_per_thread + row;
+    if (x < 1 || x >= size - 1 || y < 1 || y >= size - 1) continue;
+    const std::ptrdiff_t at = y * size + x;
+    const T sum = in[at + 1] + in[at - 1] + in[at + size] + in[at - size];
+    const T value = T(0.25) * (rhs != nullptr ? sum - rhs[at] : sum);
+    out[at] = value;
+    squares += (value - in[at]) * (value - in[at]);
+  }
+  __shared__ T warps[threads / 32];
+  for (int distance = 16; distance > 0; distance /= 2) squares += __shfl_down_sync(~0U, squares, distance);
+  if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = squares;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  for (int warp = 1; warp < threads / 32; ++warp) squares += warps[warp];
+  atomicAdd(squared_change, static_cast<double>(squares));
+}
+
+void check_launch() {
+  if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) throw DeviceError(cudaGetErrorString(error));
+}
+
+void copy(void* to, const void* from, std::size_t bytes, const Stream& stream) {
+  const std::size_t words = bytes / sizeof(float4);
+  copy_words<<<ceil_div<std::size_t>(words, threads), threads, 0, static_cast<cudaStream_t>(stream.native())>>>(
+      static_cast<float4*>(to), static_cast<const float4*>(from), words);
+  check_launch();
+}
+
+template <class T>
+void jacobi(const PlainJacobi<T>& sweep, const Stream& stream) {
+  const dim3 blocks(ceil_div(sweep.size, threads), ceil_div(sweep.size, rows_per_thread));
+  jacobi_sweep<<<blocks, threads, 0, static_cast<cudaStream_t>(stream.native())>>>(sweep.in, sweep.rhs, sweep.out, sweep.size,
+                                                                                   sweep.squared_change);
+  check_launch();
+}
+
+}  // namespace
+
+const PlainKernels& plain_gpu_kernels() {
+  static constexpr PlainKernels kernels{copy, jacobi<float>, jacobi<double>};
+  return kernels;
+}
+
+}  // namespace yoke::bench

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include <yoke/core/function.hpp>
+
+namespace yoke::detail {
+
+/// Where one cell is, and the cells from it to the next row and plane.
+struct CellPointer {
+  void* data;
+  std::ptrdiff_t stride_y;
+  std::ptrdiff_t stride_z;
+  /// If not 0, `data` is an aligned lane of that many cells in a GPU's memory, which the kernel does not write.
+  int width;
+  /// From `data` to the cell. Cells that share one `data` have equal expressions for the addresses of their neighbours.
+  int offset[3];
+
+  template <class T>
+  [[nodiscard]] YOKE_FUNCTION T read(int dz = 0, int dy = 0, int dx = 0) const {
+    const T* row = static_cast<const T*>(data) + (offset[0] + dz) * stride_z + (offset[1] + dy) * stride_y;
+    const int x = offset[2] + dx;
+#ifdef __CUDA_ARCH__
+    // The compiler does not merge the loads of a lane's cells by itself, but it does share equal vector loads.
+    if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
+      if (width * sizeof(T) == 16) {
+        unsigned words[4];
+        asm("ld.global.nc.v4.b32 {%0, %1, %2, %3}, [%4];"
+            : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+            : "l"(__cvta_generic_to_global(row + (x & -width))));
+        T cells[16 / sizeof(T)];
+        std::memcpy(cells, words, sizeof words);
+        return cells[x & (width - 1)];
+      }
+    }
+#endif
+    return row[x];
+  }
+};
+
+}  // namespace yoke::detail

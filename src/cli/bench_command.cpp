@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <yoke/assembly/team.hpp>
+
+#include "arguments.hpp"
+#include "bench.hpp"
+#include "commands.hpp"
+#include "device_options.hpp"
+#include "interrupt.hpp"
+#include "output.hpp"
+
+namespace yoke::cli {
+namespace {
+
+struct Options {
+  std::vector<std::string> names;
+  std::string devices = "auto";
+  bool quick = false;
+  bool json = false;
+};
+
+std::vector<bench::Benchmark> chosen(const Options& options) {
+  const std::span<const bench::Benchmark> all = bench::benchmarks();
+  if (options.names.empty()) return {all.begin(), all.end()};
+  std::vector<bench::Benchmark> some;
+  for (const std::string& name : options.names) some.push_back(*std::ranges::find(all, name, &bench::Benchmark::name));
+  return some;
+}
+
+Json to_json(std::string_view benchmark, const bench::Figure& figure) {
+  Json baselines = Json::array();
+  for (const bench::Baseline& baseline : figure.baselines) baselines.push_back({{"name", baseline.name}, {"value", baseline.value}});
+  return {{"benchmark", benchmark}, {"name", figure.name},          {"value", figure.value.median}, {"unit", figure.unit},
+          {"spread", figure.value.spread}, {"modelled", figure.modelled}, {"baselines", baselines}};
+}
+
+void print(const bench::Figure& figure) {
+  std::string line = fmt::format("  {:<52} {:>9.4g} {:<8}", figure.name, figure.value.median, figure.unit);
+  line += figure.modelled ? " modelled" : fmt::format(" ±{:4.1f}%  ", figure.value.spread * 50);
+  for (const bench::Baseline& baseline : figure.baselines) {
+    line += fmt::format("  {:.3g} x {} ({:.4g})", figure.value.median / baseline.value, baseline.name, baseline.value);
+  }
+  fmt::print("{}\n", line);
+  std::fflush(stdout);
+}
+
+void run(const Options& options) {
+  const Team team = all_devices(options.devices);
+  if (team.processes().rank() != 0) silence_output();
+  const DeviceInfo& device = team.local_devices().front().info();
+  Json results = Json::array();
+  for (const bench::Benchmark& benchmark : chosen(options)) {
+    if (!options.json) fmt::print("{}: {}, on {}\n", benchmark.name, benchmark.summary, device.name);
+    benchmark.run({team, options.quick, [&](const bench::Figure& figure) {
+                     results.push_back(to_json(benchmark.name, figure));
+                     if (!options.json) print(figure);
+                     throw_if_interrupted();
+                   }});
+  }
+  if (options.json) print_json({{"device", device.name}, {"backend", device.backend}, {"quick", options.quick}, {"results", results}});
+}
+
+}  // namespace
+
+void add_bench_command(CLI::App& app) {
+  const auto options = std::make_shared<Options>();
+  std::vector<std::string> names;
+  for (const bench::Benchmark& benchmark : bench::benchmarks()) names.emplace_back(benchmark.name);
+  CLI::App& command = add_command(app, "bench", "Measure the figures in the docs, each beside its baselines", "yoke bench jacobi");
+  command.add_option("NAME", options->names, "The benchmarks to run; all unless given")->check(CLI::IsMember(names));
+  add_devices_option(command, options->devices);
+  command.add_flag("--quick", options->quick, "Use tiny sizes, to see that the benchmarks run; the figures mean nothing");
+  command.add_flag("--json", options->json, "Print one JSON object");
+  command.callback([options] { run(*options); });
+}
+
+}  // namespace yoke::cli

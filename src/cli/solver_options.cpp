@@ -1,0 +1,81 @@
+#include "solver_options.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <yoke/assembly/team.hpp>
+#include <yoke/core/notice.hpp>
+
+#include "device_options.hpp"
+#include "interrupt.hpp"
+
+namespace yoke::cli {
+
+void add_solver_options(CLI::App& command, SolverOptions& options) {
+  command.add_option("-o,--output", options.output, "Save the solution as .npy, or as HDF5 if the name ends in .h5")->type_name("FILE");
+  command.add_option("--image", options.image, "Draw the solution, or the middle plane of a 3D one")->type_name("FILE.png");
+  add_devices_option(command, options.devices);
+  command.add_option("--model", options.step.model, "How the devices communicate; `yoke devices` lists the models")
+      ->capture_default_str();
+  add_count(command, "--depth", options.step.depth, "The most sweeps in one pass over memory; yoke chooses unless given");
+  add_timeout_option(command);
+  command.add_flag("--explain", options.explain, "Say how the work is split and moved, and why");
+  command.add_flag("--json", options.json, "Print one JSON object");
+  for (const ModelFlag& flag : model_flags()) {
+    single_dash(command.add_flag(fmt::format("--{}", flag.name), options.step.flags.*flag.member, std::string(flag.help)))
+        ->group("Flags of particular models");
+  }
+}
+
+Team solver_team(const SolverOptions& options) {
+  const bool one_device = options.step.model != "auto" && find_model(options.step.model).one_device;
+  Team team = all_devices(options.devices);
+  if (team.processes().rank() != 0) silence_output();
+  if (!one_device || team.local_devices().size() == 1) return team;
+  notice(fmt::format("{} uses only {}", options.step.model, team.local_devices().front().label()));
+  return make_team({team.local_devices().front()});
+}
+
+void tell_choices(const Explanation& explanation, const SolverOptions& options) {
+  if (output_is_silenced()) return;
+  if (options.explain) return fmt::print(stderr, "{}", to_string(explanation));
+  if (options.step.model == "auto") notice(fmt::format("using model {}", explanation.model));
+  if (explanation.depth < options.step.depth) {
+    notice(fmt::format("the depth is {}, not {}: {}", explanation.depth, options.step.depth, explanation.depth_reason));
+  }
+}
+
+RunResult run_watched(Step& step, const StopTest& test, RunOptions options, Progress& progress) {
+  options.on_step = [&progress, on_step = std::move(options.on_step)](std::int64_t sweep) {
+    if (on_step) on_step(sweep);
+    progress.update(sweep + 1);
+  };
+  options.cancel = interrupted;
+  const RunResult result = step.run_until(test, options);
+  if (result.cancelled) throw Interrupted();
+  return result;
+}
+
+Progress::Options sweep_progress(std::int64_t sweeps, std::int64_t cells, std::int64_t first) {
+  return {.total = sweeps, .unit = "sweeps", .rate_unit = "Cell", .rate_scale = static_cast<double>(cells), .first = first};
+}
+
+double SolverReport::gcells_per_second() const {
+  return run.steps == 0 ? 0 : static_cast<double>(cells) * static_cast<double>(run.steps) / run.seconds * 1e-9;
+}
+
+Json SolverReport::to_json(const Team& team) const {
+  return {{"model", explanation.model},
+          {"backend", team.local_devices().front().info().backend},
+          {"devices", team.size()},
+          {"depth", explanation.depth},
+          {"sweeps", sweeps},
+          {"norm", norm},
+          {"converged", run.converged},
+          {"seconds", run.seconds},
+          {"gcells_per_second", gcells_per_second()},
+          {"field_bytes", explanation.field_bytes},
+          {"tuning", "default"}};
+}
+
+}  // namespace yoke::cli
