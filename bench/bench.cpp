@@ -1,5 +1,3 @@
-#include "bench.hpp"
-
 #include <algorithm>
 #include <array>
 
@@ -7,6 +5,8 @@
 
 #include <yoke/assembly/devices.hpp>
 #include <yoke/assembly/team.hpp>
+
+#include "bench.hpp"
 
 namespace yoke::bench {
 

@@ -11,7 +11,11 @@ namespace {
 class JacobiBench {
  public:
   explicit JacobiBench(const Context& context)
-      : context_(context), size_(context.quick ? 96 : context.on_gpu() ? 16384 : 8192), sweeps_(context.quick ? 30 : 1000),
+      : context_(context),
+        size_(context.quick      ? 96
+              : context.on_gpu() ? 16384
+                                 : 8192),
+        sweeps_(context.quick ? 30 : 1000),
         ceiling_(copy_ceiling(context)) {}
 
   void run() const {
@@ -21,14 +25,18 @@ class JacobiBench {
     report(size_, "float, random data", whole, floats);
     if (!context_.on_gpu() && !context_.quick) return;
 
-    report(size_, "double, random data", random_data<double>(context_.first_device(), size_, false), baselines<double>(size_, false));
-    report(size_, "float with a right-hand side", random_data<float>(context_.first_device(), size_, true), baselines<float>(size_, true));
+    report(size_, "double, random data", random_data<double>(context_.first_device(), size_, false),
+           baselines<double>(size_, false));
+    report(size_, "float with a right-hand side", random_data<float>(context_.first_device(), size_, true),
+           baselines<float>(size_, true));
     const Team eighths = context_.first_device(8);
     for (const std::string model : {"single_threaded_copy", "auto"}) {
-      report(size_, "float, 8 partitions, " + model, random_data<float>(eighths, size_, false, model), {{"the whole device", whole.median}});
+      report(size_, "float, 8 partitions, " + model, random_data<float>(eighths, size_, false, model),
+             {{"the whole device", whole.median}});
     }
     for (const int size : {size_ / 8, size_ / 32}) {
-      report(size, "float, random data", random_data<float>(context_.first_device(), size, false), {baselines<float>(size, false).front()});
+      report(size, "float, random data", random_data<float>(context_.first_device(), size, false),
+             {baselines<float>(size, false).front()});
     }
   }
 
@@ -46,7 +54,8 @@ class JacobiBench {
     const Buffer rhs = with_rhs ? random_buffer<T>(stream, cells) : Buffer();
     const Buffer change = random_buffer<double>(stream, 1);
     const Measured seconds = time_plain(stream, 20, [&] {
-      plain_kernels(context_).jacobi(PlainJacobi<T>{in.data<T>(), rhs.data<T>(), out.data<T>(), size, change.data<double>()}, stream);
+      plain_kernels(context_).jacobi(
+          PlainJacobi<T>{in.data<T>(), rhs.data<T>(), out.data<T>(), size, change.data<double>()}, stream);
       std::swap(in, out);
     });
     return {{"plain", (size - 2.0) * (size - 2.0) / seconds.median * 1e-9},
@@ -62,14 +71,18 @@ class JacobiBench {
       problem.set_up();
       problem.u.fill(problem.grid.interior(1), 0.0F);
     };
-    report(size_, "float, the reference's data", cell_rate(problem.step, problem.grid.interior(1).cells(), sweeps_, &problem.change, reset), beside);
+    report(size_, "float, the reference's data",
+           cell_rate(problem.step, problem.grid.interior(1).cells(), sweeps_, &problem.change, reset), beside);
     if (!context_.on_gpu()) return;  // other processes move the host's free memory
-    context_.report({"its device memory, by the driver's count", {(free_before - free_bytes()) / (1 << 20)}, "MiB",
+    context_.report({"its device memory, by the driver's count",
+                     {(free_before - free_bytes()) / (1 << 20)},
+                     "MiB",
                      {{"three copies", 3.0 * size_ * size_ * sizeof(float) / (1 << 20)}}});
   }
 
   template <class T>
-  [[nodiscard]] Measured random_data(const Team& team, int size, bool with_rhs, const std::string& model = "auto") const {
+  [[nodiscard]] Measured random_data(const Team& team, int size, bool with_rhs,
+                                     const std::string& model = "auto") const {
     const Grid<2> grid(team, {size - 2, size}, {periodic, bounded});
     Field<T> u(grid, "u");
     std::optional<cli::RightHandSide<T>> rhs;

@@ -35,7 +35,8 @@ void jacobi(const PlainJacobi<T>& sweep, const Stream& /*stream*/) {
   double squares = 0;
 #pragma omp parallel for reduction(+ : squares)
   for (std::ptrdiff_t y = 1; y < size - 1; ++y) {
-    squares += jacobi_row(sweep.in + y * size, sweep.out + y * size, sweep.rhs != nullptr ? sweep.rhs + y * size : nullptr, size);
+    squares += jacobi_row(sweep.in + y * size, sweep.out + y * size,
+                          sweep.rhs != nullptr ? sweep.rhs + y * size : nullptr, size);
   }
   *sweep.squared_change += squares;
 }

@@ -1,5 +1,5 @@
-#include <yoke/core/size.hpp>
 #include <yoke/core/error.hpp>
+#include <yoke/core/size.hpp>
 
 #include "plain.hpp"
 
@@ -14,8 +14,8 @@ __global__ void copy_words(float4* to, const float4* from, std::size_t words) {
 }
 
 template <class T>
-__global__ void jacobi_sweep(const T* __restrict__ in, const T* __restrict__ rhs, T* __restrict__ out, std::ptrdiff_t size,
-                             double* squared_change) {
+__global__ void jacobi_sweep(const T* __restrict__ in, const T* __restrict__ rhs, T* __restrict__ out,
+                             std::ptrdiff_t size, double* squared_change) {
   const std::ptrdiff_t x = blockIdx.x * threads + threadIdx.x;
   T squares = 0;
 #pragma unroll
@@ -51,8 +51,8 @@ void copy(void* to, const void* from, std::size_t bytes, const Stream& stream) {
 template <class T>
 void jacobi(const PlainJacobi<T>& sweep, const Stream& stream) {
   const dim3 blocks(ceil_div(sweep.size, threads), ceil_div(sweep.size, rows_per_thread));
-  jacobi_sweep<<<blocks, threads, 0, static_cast<cudaStream_t>(stream.native())>>>(sweep.in, sweep.rhs, sweep.out, sweep.size,
-                                                                                   sweep.squared_change);
+  jacobi_sweep<<<blocks, threads, 0, static_cast<cudaStream_t>(stream.native())>>>(sweep.in, sweep.rhs, sweep.out,
+                                                                                   sweep.size, sweep.squared_change);
   check_launch();
 }
 

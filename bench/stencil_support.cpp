@@ -1,6 +1,6 @@
-#include "stencil_support.hpp"
-
 #include <yoke/runtime/parallel.hpp>
+
+#include "stencil_support.hpp"
 
 namespace yoke::bench {
 namespace {
@@ -42,7 +42,9 @@ template Buffer random_buffer<double>(const Stream&, std::int64_t);
 template void randomise(Field<float>&, const Team&);
 template void randomise(Field<double>&, const Team&);
 
-const PlainKernels& plain_kernels(const Context& context) { return context.on_gpu() ? plain_gpu_kernels() : plain_cpu_kernels(); }
+const PlainKernels& plain_kernels(const Context& context) {
+  return context.on_gpu() ? plain_gpu_kernels() : plain_cpu_kernels();
+}
 
 Measured time_plain(const Stream& stream, int repeats, const std::function<void()>& issue) {
   const detail::ScopedDevice current(stream.device());
@@ -63,10 +65,12 @@ double copy_ceiling(const Context& context) {
   return 2 * static_cast<double>(from.size_bytes()) / time_plain(stream, 10, copy_once).median;
 }
 
-Measured cell_rate(Step& step, std::int64_t cells, std::int64_t steps, const Reduction<double>* change, const std::function<void()>& reset) {
+Measured cell_rate(Step& step, std::int64_t cells, std::int64_t steps, const Reduction<double>* change,
+                   const std::function<void()>& reset) {
   return measure([&] {
     if (reset) reset();
-    const RunResult result = change != nullptr ? step.run_until(root(*change) <= 1e-8, {.max_steps = steps}) : step.run(steps);
+    const RunResult result =
+        change != nullptr ? step.run_until(root(*change) <= 1e-8, {.max_steps = steps}) : step.run(steps);
     return static_cast<double>(cells) * static_cast<double>(result.steps) / result.seconds * 1e-9;
   });
 }

@@ -32,9 +32,11 @@ std::vector<bench::Benchmark> chosen(const Options& options) {
 
 Json to_json(std::string_view benchmark, const bench::Figure& figure) {
   Json baselines = Json::array();
-  for (const bench::Baseline& baseline : figure.baselines) baselines.push_back({{"name", baseline.name}, {"value", baseline.value}});
-  return {{"benchmark", benchmark}, {"name", figure.name},          {"value", figure.value.median}, {"unit", figure.unit},
-          {"spread", figure.value.spread}, {"modelled", figure.modelled}, {"baselines", baselines}};
+  for (const bench::Baseline& baseline : figure.baselines)
+    baselines.push_back({{"name", baseline.name}, {"value", baseline.value}});
+  return {{"benchmark", benchmark}, {"name", figure.name},           {"value", figure.value.median},
+          {"unit", figure.unit},    {"spread", figure.value.spread}, {"modelled", figure.modelled},
+          {"baselines", baselines}};
 }
 
 void print(const bench::Figure& figure) {
@@ -60,7 +62,8 @@ void run(const Options& options) {
                      throw_if_interrupted();
                    }});
   }
-  if (options.json) print_json({{"device", device.name}, {"backend", device.backend}, {"quick", options.quick}, {"results", results}});
+  if (options.json)
+    print_json({{"device", device.name}, {"backend", device.backend}, {"quick", options.quick}, {"results", results}});
 }
 
 }  // namespace
@@ -69,10 +72,12 @@ void add_bench_command(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   std::vector<std::string> names;
   for (const bench::Benchmark& benchmark : bench::benchmarks()) names.emplace_back(benchmark.name);
-  CLI::App& command = add_command(app, "bench", "Measure the figures in the docs, each beside its baselines", "yoke bench jacobi");
+  CLI::App& command =
+      add_command(app, "bench", "Measure the figures in the docs, each beside its baselines", "yoke bench jacobi");
   command.add_option("NAME", options->names, "The benchmarks to run; all unless given")->check(CLI::IsMember(names));
   add_devices_option(command, options->devices);
-  command.add_flag("--quick", options->quick, "Use tiny sizes, to see that the benchmarks run; the figures mean nothing");
+  command.add_flag("--quick", options->quick,
+                   "Use tiny sizes, to see that the benchmarks run; the figures mean nothing");
   command.add_flag("--json", options->json, "Print one JSON object");
   command.callback([options] { run(*options); });
 }

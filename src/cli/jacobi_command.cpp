@@ -37,8 +37,8 @@ template <class T>
 SolverReport solve(ReferenceProblem<T>& problem, const Options& options, std::string_view title) {
   SolverReport report{problem.step.explain(), problem.grid.interior(1).cells()};
   if (options.prints_norms()) {
-    fmt::print("{}: {} iterations on {} x {} mesh with norm check every {} iterations\n", title, options.niter, options.ny,
-               options.nx, options.nccheck);
+    fmt::print("{}: {} iterations on {} x {} mesh with norm check every {} iterations\n", title, options.niter,
+               options.ny, options.nx, options.nccheck);
   }
   Progress progress(sweep_progress(options.niter, report.cells));
   const auto is_tested = [&](std::int64_t sweep) { return sweep % options.nccheck == 0 || options.prints(sweep); };
@@ -47,7 +47,8 @@ SolverReport solve(ReferenceProblem<T>& problem, const Options& options, std::st
     progress.clear();
     fmt::print("{:5}, {:.6f}\n", sweep, std::sqrt(problem.change.value()));
   };
-  report.run = run_watched(problem.step, root(problem.change) <= options.tolerance, {options.niter, is_tested, print_norm}, progress);
+  report.run = run_watched(problem.step, root(problem.change) <= options.tolerance,
+                           {options.niter, is_tested, print_norm}, progress);
   report.sweeps = report.run.steps;
   report.norm = std::sqrt(problem.change.value());
   return report;
@@ -82,13 +83,15 @@ class Comparison {
   void check(const Field<T>& u) const {
     u.visit_local([&](const Box<3>& wide, const void* cells) {
       const Box<2> slab = last_axes<2>(wide);
-      const auto& [part, expected] = *std::ranges::find_if(parts_, [&](const auto& kept) { return kept.first.contains(slab); });
+      const auto& [part, expected] =
+          *std::ranges::find_if(parts_, [&](const auto& kept) { return kept.first.contains(slab); });
       for (std::int64_t y = slab.begin[0]; y < slab.end[0]; ++y) {
         const T* row = static_cast<const T*>(cells) + (y - slab.begin[0]) * slab.extent(1);
         const T* right = &expected[(y - part.begin[0]) * part.extent(1) + slab.begin[1] - part.begin[1]];
         if (std::memcmp(row, right, slab.extent(1) * sizeof(T)) == 0) continue;
         const std::int64_t x = std::mismatch(row, row + slab.extent(1) - 1, right).first - row;
-        throw Error(fmt::format("a[{}][{}] is {} on all devices, but {} on one", y + 1, slab.begin[1] + x, row[x], right[x]));
+        throw Error(
+            fmt::format("a[{}][{}] is {} on all devices, but {} on one", y + 1, slab.begin[1] + x, row[x], right[x]));
       }
     });
   }
@@ -124,12 +127,13 @@ void print_csv(const SolverReport& report, const Options& options, int devices, 
 
 void print_times(const SolverReport& report, const Options& options, int devices, double one_device_seconds) {
   const double seconds = report.run.seconds;
-  if (report.explanation.model == "single_gpu") return fmt::print("{}x{}: 1 GPU: {:8.4f} s\n", options.ny, options.nx, seconds);
+  if (report.explanation.model == "single_gpu")
+    return fmt::print("{}x{}: 1 GPU: {:8.4f} s\n", options.ny, options.nx, seconds);
   fmt::print("Num GPUs: {}.\n{}x{}: ", devices, options.ny, options.nx);
   if (options.no_compare) return fmt::print("{} GPUs: {:8.4f} s\n", devices, seconds);
   const double speedup = one_device_seconds / seconds;
-  fmt::print("1 GPU: {:8.4f} s, {} GPUs: {:8.4f} s, speedup: {:8.2f}, efficiency: {:8.2f} \n", one_device_seconds, devices,
-             seconds, speedup, speedup / devices * 100);
+  fmt::print("1 GPU: {:8.4f} s, {} GPUs: {:8.4f} s, speedup: {:8.2f}, efficiency: {:8.2f} \n", one_device_seconds,
+             devices, seconds, speedup, speedup / devices * 100);
 }
 
 template <class T>
@@ -137,7 +141,8 @@ void run(const Options& options) {
   const Team team = solver_team(options);
   ReferenceProblem<T> problem(team, options.ny, options.nx, options.step);
   const bool compares = !team.choose_model(options.step.model, options.step.flags).one_device && !options.no_compare;
-  SolutionFiles files(team.processes(), options.output, options.image, {2, {1, options.ny, options.nx}, element_type_of<T>()});
+  SolutionFiles files(team.processes(), options.output, options.image,
+                      {2, {1, options.ny, options.nx}, element_type_of<T>()});
 
   std::optional<Comparison<T>> comparison;
   if (compares) comparison.emplace(problem, options);
@@ -168,8 +173,12 @@ void add_jacobi_command(CLI::App& app) {
   single_dash(add_count(command, "--niter", options->niter, "The most sweeps"));
   single_dash(add_count(command, "--nccheck", options->nccheck, "Test the norm of every so many sweeps"));
   CLI::Option* csv = single_dash(command.add_flag("--csv", options->csv, "Print one line of values"));
-  command.add_option("--tol", options->tolerance, "Stop once a tested norm is this or less")->check(non_negative_number())->capture_default_str();
-  command.add_option("--precision", options->precision, "Of the cells")->check(CLI::IsMember({"f32", "f64"}))->capture_default_str();
+  command.add_option("--tol", options->tolerance, "Stop once a tested norm is this or less")
+      ->check(non_negative_number())
+      ->capture_default_str();
+  command.add_option("--precision", options->precision, "Of the cells")
+      ->check(CLI::IsMember({"f32", "f64"}))
+      ->capture_default_str();
   command.add_flag("--no-compare", options->no_compare, "Do not first solve on one device and compare");
   add_solver_options(command, *options);
   csv->excludes("--json");

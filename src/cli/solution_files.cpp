@@ -1,17 +1,18 @@
-#include "solution_files.hpp"
-
 #include <filesystem>
 
 #include <fmt/core.h>
 
 #include "interrupt.hpp"
+#include "solution_files.hpp"
 
 namespace yoke::cli {
 
-SolutionFiles::SolutionFiles(ProcessGroup& group, const std::string& array_path, const std::string& image_path, const ArrayInfo& info)
+SolutionFiles::SolutionFiles(ProcessGroup& group, const std::string& array_path, const std::string& image_path,
+                             const ArrayInfo& info)
     : group_(group), info_(info), wanted_(!array_path.empty() || !image_path.empty()) {
   if (array_path.ends_with(".png")) throw InputError(fmt::format("-o writes an array; use --image for {}", array_path));
-  if (!array_path.empty() && std::filesystem::path(array_path).lexically_normal() == std::filesystem::path(image_path).lexically_normal()) {
+  if (!array_path.empty() &&
+      std::filesystem::path(array_path).lexically_normal() == std::filesystem::path(image_path).lexically_normal()) {
     throw InputError(fmt::format("-o and --image both name {}", array_path));
   }
   group.agree([&] {

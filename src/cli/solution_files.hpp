@@ -8,12 +8,13 @@
 
 namespace yoke::cli {
 
-/// The array and the picture that a solver was asked for, if any. The first rank writes them. They are opened before the
-/// solve, so that a file that cannot be written costs no time.
+/// The array and the picture that a solver was asked for, if any. The first rank writes them. They are opened before
+/// the solve, so that a file that cannot be written costs no time.
 class SolutionFiles {
  public:
   /// Collective.
-  SolutionFiles(ProcessGroup& group, const std::string& array_path, const std::string& image_path, const ArrayInfo& info);
+  SolutionFiles(ProcessGroup& group, const std::string& array_path, const std::string& image_path,
+                const ArrayInfo& info);
 
   [[nodiscard]] bool wanted() const { return wanted_; }
   /// Does nothing on the other ranks.

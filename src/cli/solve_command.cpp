@@ -40,9 +40,11 @@ std::string shape_of(const ArrayReader& array) { return to_string(array.shape(),
 Inputs open_inputs(const Options& options) {
   Inputs inputs{open_array(options.input), options.rhs.empty() ? nullptr : open_array(options.rhs)};
   const ArrayReader& start = *inputs.start;
-  if (start.dimensions() == 1) throw InputError(fmt::format("{} has one dimension; solve takes 2D and 3D arrays", start.name()));
+  if (start.dimensions() == 1)
+    throw InputError(fmt::format("{} has one dimension; solve takes 2D and 3D arrays", start.name()));
   if (inputs.rhs && shape_of(*inputs.rhs) != shape_of(start)) {
-    throw InputError(fmt::format("{} has shape {}, but {} has shape {}", inputs.rhs->name(), shape_of(*inputs.rhs), start.name(), shape_of(start)));
+    throw InputError(fmt::format("{} has shape {}, but {} has shape {}", inputs.rhs->name(), shape_of(*inputs.rhs),
+                                 start.name(), shape_of(start)));
   }
   return inputs;
 }
@@ -59,7 +61,8 @@ std::array<Boundary, N> boundaries_of(const ArrayReader& start, const Options& o
   }
   for (int axis = 0; axis < N; ++axis) {
     if (boundaries[axis] == bounded && start.shape()[3 - N + axis] < 3) {
-      throw InputError(fmt::format("{} has shape {}, which leaves no cell between the fixed ends of axis {}", start.name(), shape_of(start), names[axis]));
+      throw InputError(fmt::format("{} has shape {}, which leaves no cell between the fixed ends of axis {}",
+                                   start.name(), shape_of(start), names[axis]));
     }
   }
   return boundaries;
@@ -70,8 +73,9 @@ void print_report(const SolverReport& report, const Team& team, const Options& o
     notice(fmt::format("the norm is still above {} after {} sweeps", options.tolerance, report.sweeps));
   }
   if (options.json) return print_json(report.to_json(team));
-  fmt::print("{} after {} sweeps, with norm {}: {:.3f} s, {:.1f} GCell/s\n", report.run.converged ? "Converged" : "Stopped",
-             report.sweeps, report.norm, report.run.seconds, report.gcells_per_second());
+  fmt::print("{} after {} sweeps, with norm {}: {:.3f} s, {:.1f} GCell/s\n",
+             report.run.converged ? "Converged" : "Stopped", report.sweeps, report.norm, report.run.seconds,
+             report.gcells_per_second());
 }
 
 template <class T, int N>
@@ -103,7 +107,8 @@ void solve(const Team& team, const Inputs& inputs, const Options& options) {
 }
 
 void run(const Options& options) {
-  if (options.output.empty() && options.image.empty()) throw InputError("solve needs -o FILE or --image FILE.png for its result");
+  if (options.output.empty() && options.image.empty())
+    throw InputError("solve needs -o FILE or --image FILE.png for its result");
   const Team team = solver_team(options);
   Inputs inputs;
   team.processes().agree([&] { inputs = open_inputs(options); });
@@ -119,13 +124,19 @@ void add_solve_command(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   CLI::App& command = add_command(app, "solve", "Relax a 2D or 3D array by Jacobi's method",
                                   "yoke solve start.npy --rhs f.npy --periodic x --tol 1e-6 -o u.npy --image u.png");
-  command.add_option("IN", options->input, "The start, with its fixed outer cells: FILE.npy or FILE.h5:/dataset")->required();
+  command.add_option("IN", options->input, "The start, with its fixed outer cells: FILE.npy or FILE.h5:/dataset")
+      ->required();
   command.add_option("--rhs", options->rhs, "The f of laplacian(u) = f; zero unless given")->type_name("FILE");
-  command.add_option("--spacing", options->spacing, "The distance between cells")->check(positive_number())->capture_default_str();
+  command.add_option("--spacing", options->spacing, "The distance between cells")
+      ->check(positive_number())
+      ->capture_default_str();
   command.add_option("--periodic", options->periodic, "The axes that wrap around, such as x,y; x is the last")
-      ->delimiter(',')->allow_extra_args(false)->transform(CLI::IsMember({"x", "y", "z"}, CLI::ignore_case));
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(CLI::IsMember({"x", "y", "z"}, CLI::ignore_case));
   add_count(command, "--sweeps", options->sweeps, "The most sweeps: 1000 unless given, or 10000000 with --tol");
-  command.add_option("--tol", options->tolerance, "Stop once the norm of a sweep's change is this or less")->check(non_negative_number());
+  command.add_option("--tol", options->tolerance, "Stop once the norm of a sweep's change is this or less")
+      ->check(non_negative_number());
   add_solver_options(command, *options);
   command.callback([options] { run(*options); });
 }

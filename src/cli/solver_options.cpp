@@ -1,5 +1,3 @@
-#include "solver_options.hpp"
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -8,21 +6,26 @@
 
 #include "device_options.hpp"
 #include "interrupt.hpp"
+#include "solver_options.hpp"
 
 namespace yoke::cli {
 
 void add_solver_options(CLI::App& command, SolverOptions& options) {
-  command.add_option("-o,--output", options.output, "Save the solution as .npy, or as HDF5 if the name ends in .h5")->type_name("FILE");
-  command.add_option("--image", options.image, "Draw the solution, or the middle plane of a 3D one")->type_name("FILE.png");
+  command.add_option("-o,--output", options.output, "Save the solution as .npy, or as HDF5 if the name ends in .h5")
+      ->type_name("FILE");
+  command.add_option("--image", options.image, "Draw the solution, or the middle plane of a 3D one")
+      ->type_name("FILE.png");
   add_devices_option(command, options.devices);
   command.add_option("--model", options.step.model, "How the devices communicate; `yoke devices` lists the models")
       ->capture_default_str();
-  add_count(command, "--depth", options.step.depth, "The most sweeps in one pass over memory; yoke chooses unless given");
+  add_count(command, "--depth", options.step.depth,
+            "The most sweeps in one pass over memory; yoke chooses unless given");
   add_timeout_option(command);
   command.add_flag("--explain", options.explain, "Say how the work is split and moved, and why");
   command.add_flag("--json", options.json, "Print one JSON object");
   for (const ModelFlag& flag : model_flags()) {
-    single_dash(command.add_flag(fmt::format("--{}", flag.name), options.step.flags.*flag.member, std::string(flag.help)))
+    single_dash(
+        command.add_flag(fmt::format("--{}", flag.name), options.step.flags.*flag.member, std::string(flag.help)))
         ->group("Flags of particular models");
   }
 }
@@ -57,7 +60,8 @@ RunResult run_watched(Step& step, const StopTest& test, RunOptions options, Prog
 }
 
 Progress::Options sweep_progress(std::int64_t sweeps, std::int64_t cells, std::int64_t first) {
-  return {.total = sweeps, .unit = "sweeps", .rate_unit = "Cell", .rate_scale = static_cast<double>(cells), .first = first};
+  return {
+      .total = sweeps, .unit = "sweeps", .rate_unit = "Cell", .rate_scale = static_cast<double>(cells), .first = first};
 }
 
 double SolverReport::gcells_per_second() const {

@@ -74,7 +74,8 @@ std::vector<Box<3>> make_parts(const Domain& domain, const Index<3>& counts, con
     std::ranges::replace(cuts, domain.size[axis], domain.size[axis] + domain.boundaries[axis].ghosts);
     std::vector<Box<3>> finer;
     for (const Box<3>& part : parts) {
-      for (std::size_t cut = 0; cut + 1 < cuts.size(); ++cut) finer.push_back(part.with(axis, cuts[cut], cuts[cut + 1]));
+      for (std::size_t cut = 0; cut + 1 < cuts.size(); ++cut)
+        finer.push_back(part.with(axis, cuts[cut], cuts[cut + 1]));
     }
     parts = std::move(finer);
   }
@@ -88,7 +89,8 @@ void check_weights(const SplitOptions& options, std::size_t devices) {
     throw InputError(fmt::format("{} weights were given for {} devices", options.weights.size(), devices));
   }
   for (const double weight : options.weights) {
-    if (!(weight > 0) || std::isinf(weight)) throw InputError(fmt::format("a weight is {}; all must be positive", weight));
+    if (!(weight > 0) || std::isinf(weight))
+      throw InputError(fmt::format("a weight is {}; all must be positive", weight));
   }
   if (options.split == Split::pencils || options.split == Split::blocks) {
     throw InputError("weights need slabs: pencils and blocks of unequal size would not line up");

@@ -73,7 +73,8 @@ std::vector<Transfer> plan_clamp(const Decomposition& decomposition, Reach reach
     const Box<3> across = reach.axes > 1 ? halo : decomposition.parts[device];
     const auto repeat = [&](std::int64_t end_layer, std::int64_t first, std::int64_t past_last) {
       for (std::int64_t layer = first; layer < past_last; ++layer) {
-        transfers.push_back({device, device, across.with(axis, end_layer, end_layer + 1), across.with(axis, layer, layer + 1)});
+        transfers.push_back(
+            {device, device, across.with(axis, end_layer, end_layer + 1), across.with(axis, layer, layer + 1)});
       }
     };
     repeat(0, halo.begin[axis], 0);

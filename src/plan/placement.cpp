@@ -1,8 +1,8 @@
-#include "plan/placement.hpp"
-
 #include <algorithm>
 #include <numeric>
 #include <random>
+
+#include "plan/placement.hpp"
 
 namespace yoke::detail {
 namespace {

@@ -78,7 +78,9 @@ AnyField::AnyField(const AnyGrid& grid, std::string name, ElementType type)
 
 const std::string& AnyField::name() const { return state_->name; }
 
-ArrayInfo AnyField::info() const { return {state_->grid->domain().dimensions, state_->grid->domain().size, state_->type}; }
+ArrayInfo AnyField::info() const {
+  return {state_->grid->domain().dimensions, state_->grid->domain().size, state_->type};
+}
 
 detail::AnyBox AnyField::whole() const { return {state_->grid->domain().cells(), state_->grid->domain().dimensions}; }
 
@@ -88,7 +90,8 @@ void AnyField::fill_box(const detail::AnyBox& box, const void* value) {
   const void* filled_at = nullptr;
   generate_box(box, [&](const Box<3>& slab, void* cells) {
     if (std::exchange(filled_at, cells) != cells) filled = 0;
-    for (; filled < slab.cells(); ++filled) std::memcpy(static_cast<std::byte*>(cells) + filled * cell_bytes, value, cell_bytes);
+    for (; filled < slab.cells(); ++filled)
+      std::memcpy(static_cast<std::byte*>(cells) + filled * cell_bytes, value, cell_bytes);
   });
 }
 
@@ -122,7 +125,8 @@ void AnyField::visit_local(const SlabVisitor& visitor) const {
 LocalView<void> AnyField::view(int local, bool writes) const {
   const detail::GridState& grid = *state_->grid;
   if (local < 0 || local >= grid.local_count()) {
-    throw InputError(fmt::format("field \"{}\" has no local device {}: this process has {}", name(), local, grid.local_count()));
+    throw InputError(
+        fmt::format("field \"{}\" has no local device {}: this process has {}", name(), local, grid.local_count()));
   }
   grid.team.processes().collectively("Field::local", [&] { state_->storage(); });
   detail::Storage& storage = *state_->current;
@@ -140,8 +144,11 @@ LocalView<void> AnyField::view(int local, bool writes) const {
     pin.reset();
   };
   const detail::PartLayout& part = storage.local_part(local);
-  return {part.owned.empty() ? nullptr : storage.address(local, part.owned.begin), part.owned,
-          {part.stride_z(), part.stride_y(), 1}, stream, std::shared_ptr<void>(pin.get(), release)};
+  return {part.owned.empty() ? nullptr : storage.address(local, part.owned.begin),
+          part.owned,
+          {part.stride_z(), part.stride_y(), 1},
+          stream,
+          std::shared_ptr<void>(pin.get(), release)};
 }
 
 }  // namespace yoke

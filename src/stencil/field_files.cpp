@@ -22,7 +22,8 @@ void AnyField::load(const ArrayReader& array, const SlabVisitor& inspect) {
   const ArrayInfo mine = info();
   if (array.dimensions() != mine.dimensions || array.shape() != mine.shape) {
     throw InputError(fmt::format("{} has shape {}, but field \"{}\" has shape {}", array.name(),
-                                 to_string(array.shape(), array.dimensions()), name(), to_string(mine.shape, mine.dimensions)));
+                                 to_string(array.shape(), array.dimensions()), name(),
+                                 to_string(mine.shape, mine.dimensions)));
   }
   const auto cut = [&](const Box<3>& box, std::int64_t max_cells) { return array.slabs(box, max_cells); };
   detail::upload_slabs(*state_, mine.whole(), cut, [&](const Box<3>& slab, void* cells) {

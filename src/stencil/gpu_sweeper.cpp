@@ -8,7 +8,6 @@
 
 #include <yoke/core/error.hpp>
 #include <yoke/core/size.hpp>
-
 #include <yoke/stencil/detail/program.hpp>
 
 #include "stencil/sweeper.hpp"
@@ -59,7 +58,8 @@ void find_steady_strips(FusedTiling& tiling, const FusedKernel& fused, const Swe
 }
 
 /// More chunks fill the device more evenly, but each must warm up. This takes the count with the least modelled time.
-Launch<FusedTiling> fit_fused(const FusedKernel& fused, const Device& device, const SweepArgs& args, int dimensions, int radius) {
+Launch<FusedTiling> fit_fused(const FusedKernel& fused, const Device& device, const SweepArgs& args, int dimensions,
+                              int radius) {
   constexpr double edge_slowdown = 2.4;  // of the loop that tests every cell, by its count of instructions
   constexpr int most_waves = 8;
   FusedTiling tiling{.origin_x = static_cast<int>(lane_start(args, args.work.begin[2]))};
@@ -82,8 +82,9 @@ Launch<FusedTiling> fit_fused(const FusedKernel& fused, const Device& device, co
     const std::int64_t tiles = tiling.bands * (steady_strips * tiling.chunks + edge_strips * tiling.edge_chunks);
     const std::int64_t waves = ceil_div(tiles, slots);
     if (waves > most_waves && tiling.chunks > 1) break;
-    const double time = static_cast<double>(waves) *
-                        std::max(time_of(tiling.chunks), edge_strips > 0 ? edge_slowdown * time_of(tiling.edge_chunks) : 0);
+    const double time =
+        static_cast<double>(waves) *
+        std::max(time_of(tiling.chunks), edge_strips > 0 ? edge_slowdown * time_of(tiling.edge_chunks) : 0);
     if (time < least_time) {
       least_time = time;
       best.tiling = tiling;
@@ -97,8 +98,10 @@ Launch<FusedTiling> fit_fused(const FusedKernel& fused, const Device& device, co
 /// Those whose shared memory and registers the device has, the deepest first.
 std::vector<FusedKernel> usable_fused(const StageKernels& kernels, const Device& device) {
   if (kernels.plain.kernel.function == nullptr) {
-    throw Unavailable(fmt::format("a stage was compiled without nvcc, so it cannot run on {}; compile its file as CUDA, or "
-                                  "choose the cpu", device.label()));
+    throw Unavailable(
+        fmt::format("a stage was compiled without nvcc, so it cannot run on {}; compile its file as CUDA, or "
+                    "choose the cpu",
+                    device.label()));
   }
   std::vector<FusedKernel> usable = kernels.fused;
   std::erase_if(usable, [&](const FusedKernel& fused) { return resident_blocks(device, fused.kernel) == 0; });
@@ -112,7 +115,8 @@ class GpuSweeper final : public Sweeper {
     for (const FusedKernel& fused : usable_fused(*kernels_, setup.device)) {
       if (setup.geometry.sweeps == 1) break;
       if (fused.depth >= setup.geometry.sweeps) fused_.clear();  // no pass needs a deeper one
-      fused_.emplace_back(fused.depth, fit_fused(fused, setup.device, setup.geometry, setup.dimensions, largest_radius(kernels_->operands)));
+      fused_.emplace_back(fused.depth, fit_fused(fused, setup.device, setup.geometry, setup.dimensions,
+                                                 largest_radius(kernels_->operands)));
     }
     plain_ = fit_plain(kernels_->plain, setup.device, setup.geometry, reduces);
     if (reduces) exact_ = fit_plain(kernels_->exact, setup.device, setup.geometry, reduces);
@@ -133,7 +137,8 @@ class GpuSweeper final : public Sweeper {
  private:
   template <class Tiling>
   void start(const Launch<Tiling>& how, const Stream& stream, const SweepArgs& args) const {
-    std::array<void*, 3> arguments{kernels_->functor.get(), const_cast<SweepArgs*>(&args), const_cast<Tiling*>(&how.tiling)};
+    std::array<void*, 3> arguments{kernels_->functor.get(), const_cast<SweepArgs*>(&args),
+                                   const_cast<Tiling*>(&how.tiling)};
     launch(stream, how.kernel, {how.blocks, 1, 1}, arguments);
   }
 
@@ -153,11 +158,12 @@ const SweeperKind& gpu_sweepers() {
         return {fused.front().depth, fused.front().depth, fused.size() > 1 ? fused.back().depth : 0};
       },
       .make = [](const SweeperSetup& setup) -> std::unique_ptr<Sweeper> { return std::make_unique<GpuSweeper>(setup); },
-      .total = [](const StageKernels& kernels, const Stream& stream, const TotalArgs& args) {
-        TotalArgs copy = args;
-        std::array<void*, 4> arguments{&copy.ring, &copy.items, &copy.ops, &copy.totals};
-        launch(stream, kernels.total, {static_cast<unsigned>(args.count), 1, 1}, arguments);
-      }};
+      .total =
+          [](const StageKernels& kernels, const Stream& stream, const TotalArgs& args) {
+            TotalArgs copy = args;
+            std::array<void*, 4> arguments{&copy.ring, &copy.items, &copy.ops, &copy.totals};
+            launch(stream, kernels.total, {static_cast<unsigned>(args.count), 1, 1}, arguments);
+          }};
   return kind;
 }
 

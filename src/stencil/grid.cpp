@@ -44,7 +44,8 @@ const Decomposition& AnyGrid::decomposition() const { return state_->decompositi
 
 int AnyGrid::axis_in_3d(int axis) const {
   if (axis < 0 || axis >= domain().dimensions) {
-    throw InputError(fmt::format("a {}D grid has no axis {}; axes count from 0, slowest first", domain().dimensions, axis));
+    throw InputError(
+        fmt::format("a {}D grid has no axis {}; axes count from 0, slowest first", domain().dimensions, axis));
   }
   return domain().first_axis() + axis;
 }
@@ -55,8 +56,8 @@ void detail::GridState::check_box(const AnyBox& box, std::string_view user) cons
     throw InputError(fmt::format("{} was given {}D indices, but the grid is {}D", user, box.dimensions, dimensions));
   }
   if (!domain().cells_and_ghosts().contains(box.box)) {
-    throw InputError(fmt::format("{} was given the cells {}, but the grid has only {}", user, to_string(box.box, dimensions),
-                                 to_string(domain().cells_and_ghosts(), dimensions)));
+    throw InputError(fmt::format("{} was given the cells {}, but the grid has only {}", user,
+                                 to_string(box.box, dimensions), to_string(domain().cells_and_ghosts(), dimensions)));
   }
 }
 

@@ -5,8 +5,8 @@ namespace {
 
 /// Where rows have no halo they are sent with their padding, which makes a slab's face one contiguous run of bytes.
 Message message_for(const Decomposition& decomposition, const Storage& storage, const Transfer& transfer) {
-  Message message{storage.place(transfer.from, transfer.source.begin), storage.place(transfer.to, transfer.target.begin),
-                  extent_of(transfer.source, storage.cell_bytes())};
+  Message message{storage.place(transfer.from, transfer.source.begin),
+                  storage.place(transfer.to, transfer.target.begin), extent_of(transfer.source, storage.cell_bytes())};
   if (has_halo(decomposition, 2)) return message;
   message.extent.row_bytes = message.from.pitch.row;
   if (message.extent.planes == 1 || !has_halo(decomposition, 1)) {

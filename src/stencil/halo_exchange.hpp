@@ -13,7 +13,8 @@ struct HaloNeed {
   Reach reach;
 };
 
-/// Fills the halos of several fields at once: from other devices through the transport, and within a device by a kernel.
+/// Fills the halos of several fields at once: from other devices through the transport, and within a device by a
+/// kernel.
 class HaloExchange {
  public:
   /// Collective. With `loopback`, a device's periodic copies to itself go through the transport too.

@@ -1,5 +1,3 @@
-#include "stencil/host_pass.hpp"
-
 #include <algorithm>
 #include <cstring>
 
@@ -8,6 +6,7 @@
 #include <yoke/core/error.hpp>
 #include <yoke/stencil/detail/program.hpp>
 
+#include "stencil/host_pass.hpp"
 #include "stencil/state.hpp"
 
 namespace yoke::detail {
@@ -48,7 +47,11 @@ void copy_box(const View& to, const View& from, const Box<3>& box) {
 class HostPass::Tile {
  public:
   Tile(const HostPass& pass, const Box<3>& owned, std::int64_t task)
-      : pass_(pass), args_(pass.args_), kernels_(*pass.stage_.kernels), owned_(owned), task_(task),
+      : pass_(pass),
+        args_(pass.args_),
+        kernels_(*pass.stage_.kernels),
+        owned_(owned),
+        task_(task),
         axis_(slowest_axis(pass.dimensions_)),
         radius_(Domain{pass.dimensions_}.margin(largest_radius(kernels_.operands))) {
     for (const OperandInfo& operand : kernels_.operands) {
@@ -65,7 +68,9 @@ class HostPass::Tile {
     const std::int64_t slices = sweeps > 1 ? block_slices(pass_.dimensions_) : owned_.extent(axis_);
     const std::int64_t first = owned_.begin[axis_] - (sweeps - 1) * lag;
     const Box<3> readable = args_.work.grown(rim(sweeps - 1)) & args_.stored;
-    if (sweeps > 1) make_buffers(region(0).grown(radius_).with(axis_, first - sweeps * lag, first + std::min(slices, region(0).extent(axis_) + (sweeps - 1) * lag)));
+    if (sweeps > 1)
+      make_buffers(region(0).grown(radius_).with(
+          axis_, first - sweeps * lag, first + std::min(slices, region(0).extent(axis_) + (sweeps - 1) * lag)));
 
     for (std::int64_t t = first; t - (sweeps - 1) * lag < owned_.end[axis_]; t += slices) {
       if (t != first) slide_buffers(slices, sweeps * lag);
@@ -77,7 +82,9 @@ class HostPass::Tile {
   }
 
  private:
-  [[nodiscard]] Index<3> rim(int sweeps) const { return {sweeps * radius_[0], sweeps * radius_[1], sweeps * radius_[2]}; }
+  [[nodiscard]] Index<3> rim(int sweeps) const {
+    return {sweeps * radius_[0], sweeps * radius_[1], sweeps * radius_[2]};
+  }
 
   /// What sweep s must compute for those after it. Whole lanes in x are quicker than fewer cells one by one.
   [[nodiscard]] Box<3> region(int s) const {
@@ -91,7 +98,8 @@ class HostPass::Tile {
     const std::int64_t stride_y = round_up(window.extent(2), lanes);
     const std::int64_t cells = round_up<std::int64_t>(stride_y * window.extent(1) * window.extent(0), 64);
     std::size_t bytes = 0;
-    for (const OperandInfo& operand : kernels_.operands) bytes += operand.role == Role::next ? 2 * cells * operand.bytes : 0;
+    for (const OperandInfo& operand : kernels_.operands)
+      bytes += operand.role == Role::next ? 2 * cells * operand.bytes : 0;
 
     struct alignas(64) Line {
       std::byte bytes[64];
@@ -190,8 +198,8 @@ class HostPass::Tile {
     const Index<3>& offset = checks_[operand].offset;
     const int dimensions = std::max(pass_.dimensions_, offset[0] != 0 ? 3 : offset[1] != 0 ? 2 : 1);
     throw InputError(fmt::format("a stage read field \"{}\" at offset {}, outside its declared {}D {} of radius {}",
-                                 pass_.stage_.bindings[operand].field->name, to_string(offset, dimensions), pass_.dimensions_,
-                                 info.role == Role::star ? "Star" : "Window", info.radius));
+                                 pass_.stage_.bindings[operand].field->name, to_string(offset, dimensions),
+                                 pass_.dimensions_, info.role == Role::star ? "Star" : "Window", info.radius));
   }
 
   const HostPass& pass_;

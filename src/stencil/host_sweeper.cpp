@@ -10,12 +10,14 @@
 namespace yoke::detail {
 namespace {
 
-std::vector<MemoryAccess> accesses_of(const StageKernels& kernels, const SweepArgs& args, int dimensions, std::ptrdiff_t tasks) {
+std::vector<MemoryAccess> accesses_of(const StageKernels& kernels, const SweepArgs& args, int dimensions,
+                                      std::ptrdiff_t tasks) {
   const PartLayout part{args.work, args.stored};
   std::vector<MemoryAccess> accesses;
   const auto add = [&](const void* field, const Box<3>& box, std::size_t cell_bytes, bool writes) {
     const std::ptrdiff_t offset = part.offset(box.begin) - part.offset(args.stored.begin);
-    accesses.push_back({static_cast<const std::byte*>(field) + offset * cell_bytes, part.pitch(cell_bytes), extent_of(box, cell_bytes), writes});
+    accesses.push_back({static_cast<const std::byte*>(field) + offset * cell_bytes, part.pitch(cell_bytes),
+                        extent_of(box, cell_bytes), writes});
   };
   const int rim = (args.sweeps - 1) * largest_radius(kernels.operands);
   for (std::size_t position = 0; position < kernels.operands.size(); ++position) {
@@ -28,14 +30,18 @@ std::vector<MemoryAccess> accesses_of(const StageKernels& kernels, const SweepAr
   }
   if (const int rows = args.sweeps * count_role(kernels.operands, Role::reduction); rows > 0) {
     const std::size_t row_pitch = args.items * sizeof(Partial);
-    accesses.push_back({args.partials, {row_pitch, row_pitch * rows}, {tasks * sizeof(Partial), static_cast<std::size_t>(rows)}, true});
+    accesses.push_back({args.partials,
+                        {row_pitch, row_pitch * rows},
+                        {tasks * sizeof(Partial), static_cast<std::size_t>(rows)},
+                        true});
   }
   return accesses;
 }
 
 class HostSweeper final : public Sweeper {
  public:
-  explicit HostSweeper(const SweeperSetup& setup) : stage_(setup.stage), dimensions_(setup.dimensions), checked_(setup.checked) {
+  explicit HostSweeper(const SweeperSetup& setup)
+      : stage_(setup.stage), dimensions_(setup.dimensions), checked_(setup.checked) {
     SweepArgs args = setup.geometry;
     fused_tile_ = HostPass::choose_tile(*stage_.kernels, args, dimensions_, setup.device.info().processors);
     args.sweeps = 1;
@@ -48,7 +54,8 @@ class HostSweeper final : public Sweeper {
   void sweep(const Stream& stream, const SweepArgs& args) const override {
     const Index<3>& tile = args.sweeps > 1 ? fused_tile_ : plain_tile_;
     const std::int64_t tasks = HostPass::count_tiles(args.work, tile);
-    launch(stream, {"sweep", tasks, [pass = HostPass(stage_, args, dimensions_, tile, checked_)](std::int64_t task) { pass.run(task); },
+    launch(stream, {"sweep", tasks,
+                    [pass = HostPass(stage_, args, dimensions_, tile, checked_)](std::int64_t task) { pass.run(task); },
                     accesses_of(*stage_.kernels, args, dimensions_, tasks)});
   }
 
@@ -89,16 +96,18 @@ Depths host_depths(const StageKernels& kernels, const Device& /*device*/, int di
 
 #ifdef __x86_64__
 int host_vector_bits() {
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) return 512;
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq"))
+    return 512;
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? 256 : 0;
 }
 #endif
 
 const SweeperKind& host_sweepers() {
-  static constexpr SweeperKind kind{
-      .depths = host_depths,
-      .make = [](const SweeperSetup& setup) -> std::unique_ptr<Sweeper> { return std::make_unique<HostSweeper>(setup); },
-      .total = total_on_host};
+  static constexpr SweeperKind kind{.depths = host_depths,
+                                    .make = [](const SweeperSetup& setup) -> std::unique_ptr<Sweeper> {
+                                      return std::make_unique<HostSweeper>(setup);
+                                    },
+                                    .total = total_on_host};
   return kind;
 }
 

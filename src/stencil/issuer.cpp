@@ -1,10 +1,10 @@
-#include "stencil/issuer.hpp"
-
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
 #include <utility>
+
+#include "stencil/issuer.hpp"
 
 namespace yoke::detail {
 namespace {

@@ -1,11 +1,11 @@
-#include "stencil/layout.hpp"
-
 #include <array>
 #include <atomic>
 
 #include <yoke/core/error.hpp>
 #include <yoke/core/size.hpp>
 #include <yoke/runtime/memory.hpp>
+
+#include "stencil/layout.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -35,7 +35,8 @@ std::int64_t next_storage_id() {
 
 std::size_t PartLayout::bytes(std::size_t cell_bytes) const {
   if (stored.empty()) return 0;
-  const std::array<std::int64_t, 4> factors{stored.extent(0), stored.extent(1), stored.extent(2), static_cast<std::int64_t>(cell_bytes)};
+  const std::array<std::int64_t, 4> factors{stored.extent(0), stored.extent(1), stored.extent(2),
+                                            static_cast<std::int64_t>(cell_bytes)};
   return checked_product(factors, "a field") + 2 * margin_cells * cell_bytes;
 }
 
@@ -55,7 +56,8 @@ Layout::Layout(const Decomposition& decomposition, int halo_width, std::shared_p
   }
 }
 
-void require_memory(const Team& team, const std::vector<std::size_t>& needed, const std::vector<std::size_t>& released) {
+void require_memory(const Team& team, const std::vector<std::size_t>& needed,
+                    const std::vector<std::size_t>& released) {
   team.processes().agree([&] {
     const std::span<const Device> devices = team.local_devices();
     for (const Device& device : devices) {
@@ -72,7 +74,8 @@ void require_memory(const Team& team, const std::vector<std::size_t>& needed, co
   });
 }
 
-Storage::Storage(const Team& team, std::span<const Stream> streams, std::shared_ptr<const Layout> layout, std::size_t cell_bytes)
+Storage::Storage(const Team& team, std::span<const Stream> streams, std::shared_ptr<const Layout> layout,
+                 std::size_t cell_bytes)
     : layout_(std::move(layout)), cell_bytes_(cell_bytes), first_local_(team.first_local()), id_(next_storage_id()) {
   std::vector<std::size_t> bytes;
   for (const PartLayout& part : layout_->parts) bytes.push_back(part.bytes(cell_bytes));

@@ -42,13 +42,15 @@ struct Layout {
 
 /// Throws OutOfMemory on every rank unless each local device can take `needed` more bytes, once it has given back
 /// `released`. Devices that are partitions of one share its memory.
-void require_memory(const Team& team, const std::vector<std::size_t>& needed, const std::vector<std::size_t>& released = {});
+void require_memory(const Team& team, const std::vector<std::size_t>& needed,
+                    const std::vector<std::size_t>& released = {});
 
 /// One copy of a field, on all devices.
 class Storage {
  public:
   /// Zeroed in `streams`, which are those of the local devices.
-  Storage(const Team& team, std::span<const Stream> streams, std::shared_ptr<const Layout> layout, std::size_t cell_bytes);
+  Storage(const Team& team, std::span<const Stream> streams, std::shared_ptr<const Layout> layout,
+          std::size_t cell_bytes);
 
   [[nodiscard]] const std::shared_ptr<const Layout>& layout() const { return layout_; }
   [[nodiscard]] const PartLayout& local_part(int local) const { return layout_->parts[first_local_ + local]; }

@@ -1,5 +1,3 @@
-#include "stencil/point_runner.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -9,18 +7,24 @@
 #include <yoke/core/error.hpp>
 #include <yoke/core/size.hpp>
 
+#include "stencil/point_runner.hpp"
+
 namespace yoke::detail {
 
 PointRunner::PointRunner(const GridState& grid, const PointAction& action)
-    : grid_(grid), action_(action), slot_bytes_(action.cells.size() * action.field->type.size),
-      values_(grid.streams.front().device(), batch_slots * slot_bytes_, MemoryKind::pinned), devices_(grid.local_count()) {
+    : grid_(grid),
+      action_(action),
+      slot_bytes_(action.cells.size() * action.field->type.size),
+      values_(grid.streams.front().device(), batch_slots * slot_bytes_, MemoryKind::pinned),
+      devices_(grid.local_count()) {
   const std::vector<Box<3>>& parts = grid.decomposition.parts;
   for (const AnyBox& cell : action.cells) {
     const auto holds = [&](const Box<3>& part) { return part.contains(cell.box); };
     const int device = static_cast<int>(std::ranges::find_if(parts, holds) - parts.begin());
     if (const int local = device - grid.team.first_local(); local >= 0 && local < grid.local_count()) {
       const PartLayout& part = grid.layout->parts[device];
-      devices_[local].host_points.push_back({part.offset(cell.box.begin) - part.offset(part.owned.begin), std::ssize(owner_ranks_)});
+      devices_[local].host_points.push_back(
+          {part.offset(cell.box.begin) - part.offset(part.owned.begin), std::ssize(owner_ranks_)});
     }
     owner_ranks_.push_back(grid.team.rank_of(device));
   }
@@ -28,7 +32,8 @@ PointRunner::PointRunner(const GridState& grid, const PointAction& action)
     OnDevice& on = devices_[local];
     const Stream& stream = grid.streams[local];
     if (stream.device().info().kernel_kind != KernelKind::host && action.gpu.function == nullptr) {
-      throw Unavailable(fmt::format("inject or sample was compiled without nvcc, so it cannot run on {}", stream.device().label()));
+      throw Unavailable(
+          fmt::format("inject or sample was compiled without nvcc, so it cannot run on {}", stream.device().label()));
     }
     std::ranges::stable_sort(on.host_points, {}, &PointArgs::Point::offset);
     on.points = Buffer(stream.device(), on.host_points.size() * sizeof(PointArgs::Point));

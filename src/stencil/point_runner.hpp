@@ -6,7 +6,8 @@
 
 namespace yoke::detail {
 
-/// Injects or samples at the points of one action. The values of a batch lie in pinned memory, where kernels reach them.
+/// Injects or samples at the points of one action. The values of a batch lie in pinned memory, where kernels reach
+/// them.
 class PointRunner {
  public:
   PointRunner(const GridState& grid, const PointAction& action);

@@ -1,11 +1,11 @@
 // Preparing a step: its model, its memory and its runners. scripts.cpp has what it then issues.
 
-#include "stencil/prepared_step.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include <yoke/core/error.hpp>
+
+#include "stencil/prepared_step.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -48,7 +48,8 @@ PreparedStep::PreparedStep(const Schedule& schedule, const StepOptions& options,
     for (const Device& device : grid_.team.local_devices()) {
       marks_.emplace_back(device);
       if (!model_->overlap) continue;
-      edge_streams_.push_back({Stream(device, urgent ? Stream::Priority::high : Stream::Priority::normal), Event(device), Event(device)});
+      edge_streams_.push_back(
+          {Stream(device, urgent ? Stream::Priority::high : Stream::Priority::normal), Event(device), Event(device)});
     }
     for (std::size_t action = 0; action < planned_.size(); ++action) make_runner(action);
     issuer_ = make_issuer(*model_, grid_.streams);
@@ -106,8 +107,9 @@ void PreparedStep::make_runner(std::size_t action) {
   if (stage == nullptr) return;
 
   StageRunner::Options options{depth_.sweeps, options_.checked};
-  for (int axis = 0; axis < 3 && model_->overlap && !planned.sends.empty(); ++axis) {
-    const bool loops_back = options_.loopback && grid_.domain().is(axis, Boundary::Kind::periodic);
+  for (int axis = 0; axis < 3 && model_->overlap && !planned.sends.empty() && !options_.experiment.no_exchange;
+       ++axis) {
+    const bool loops_back = options_.experiment.loopback && grid_.domain().is(axis, Boundary::Kind::periodic);
     if (grid_.decomposition.parts_per_axis[axis] > 1 || loops_back) options.edges[axis] = layout_->halo;
   }
   planned.overlaps = options.edges != Index<3>{};
@@ -131,14 +133,15 @@ void PreparedStep::prepare_exchanges() {
 }
 
 Explanation PreparedStep::explain() const {
-  Explanation explanation{.model = std::string(model_->name),
-                          .model_reason = options_.model == "auto" ? "the first choice among those that can run here" : "asked for",
-                          .transport = layout_->transport->describe(),
-                          .decomposition = grid_.decomposition,
-                          .split_reason = why_this_split(grid_.split),
-                          .depth = depth_.sweeps,
-                          .depth_reason = depth_.reason,
-                          .halo = layout_->halo};
+  Explanation explanation{
+      .model = std::string(model_->name),
+      .model_reason = options_.model == "auto" ? "the first choice among those that can run here" : "asked for",
+      .transport = layout_->transport->describe(),
+      .decomposition = grid_.decomposition,
+      .split_reason = why_this_split(grid_.split),
+      .depth = depth_.sweeps,
+      .depth_reason = depth_.reason,
+      .halo = layout_->halo};
   for (const Planned& planned : planned_) {
     for (const auto& [field, reach] : planned.sends) {
       for (const Transfer& transfer : plan_halo(grid_.decomposition, reach)) {
@@ -148,7 +151,8 @@ Explanation PreparedStep::explain() const {
     }
   }
   for (const auto& field : schedule_.fields()) {
-    for (const PartLayout& part : layout_->parts) explanation.field_bytes += field->copies().size() * part.bytes(field->type.size);
+    for (const PartLayout& part : layout_->parts)
+      explanation.field_bytes += field->copies().size() * part.bytes(field->type.size);
   }
   return explanation;
 }

@@ -76,7 +76,8 @@ class PreparedStep {
   void refresh_halos(Script& script, const FieldReaches& reads);
   void add_stage(Script& script, std::size_t action, const Pass& pass, const Snapshot& kept);
   using Compute = std::function<void(int local, const Stream& stream, StageRunner::Cells cells)>;
-  void add_compute_and_exchange(Script& script, const Compute& compute, const HaloExchange* halos, bool opens, bool overlaps);
+  void add_compute_and_exchange(Script& script, const Compute& compute, const HaloExchange* halos, bool opens,
+                                bool overlaps);
   [[nodiscard]] std::vector<double> gather(std::span<const double> mine) const;
 
   const Schedule& schedule_;

@@ -1,5 +1,3 @@
-#include "stencil/schedule.hpp"
-
 #include <algorithm>
 #include <array>
 
@@ -7,6 +5,8 @@
 
 #include <yoke/core/error.hpp>
 #include <yoke/stencil/detail/program.hpp>
+
+#include "stencil/schedule.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -21,10 +21,13 @@ void check_reads_stay_inside(const StageAction& stage, const FieldState& field, 
   const Box<3> read = stage.box.box.grown(domain.margin(radius));
   for (int axis = domain.first_axis(); axis < 3 && !stage.box.box.empty(); ++axis) {
     if (!domain.is(axis, Boundary::Kind::bounded)) continue;
-    if (read.begin[axis] >= domain.cells_and_ghosts().begin[axis] && read.end[axis] <= domain.cells_and_ghosts().end[axis]) continue;
-    throw InputError(fmt::format("a stage on {} reads field \"{}\" at radius {}, beyond the end of bounded axis {}; use "
-                                 "interior({}), or make the axis periodic or clamped, or give it ghost cells",
-                                 to_string(stage.box.box, domain.dimensions), field.name, radius, axis - domain.first_axis(), radius));
+    if (read.begin[axis] >= domain.cells_and_ghosts().begin[axis] &&
+        read.end[axis] <= domain.cells_and_ghosts().end[axis])
+      continue;
+    throw InputError(fmt::format(
+        "a stage on {} reads field \"{}\" at radius {}, beyond the end of bounded axis {}; use "
+        "interior({}), or make the axis periodic or clamped, or give it ghost cells",
+        to_string(stage.box.box, domain.dimensions), field.name, radius, axis - domain.first_axis(), radius));
   }
 }
 
@@ -33,9 +36,11 @@ void check_no_race(const StageAction& stage, std::size_t written) {
   const FieldState* field = stage.bindings[written].field.get();
   for (std::size_t other = 0; other < operands.size(); ++other) {
     if (other == written || stage.bindings[other].field.get() != field) continue;
-    if (is_written(operands[other].role)) throw InputError(fmt::format("a stage writes field \"{}\" twice", field->name));
+    if (is_written(operands[other].role))
+      throw InputError(fmt::format("a stage writes field \"{}\" twice", field->name));
     if (operands[other].radius > 0 && operands[written].role != Role::next) {
-      throw InputError(fmt::format("a stage writes field \"{0}\" while it reads its neighbours; write to next({0})", field->name));
+      throw InputError(
+          fmt::format("a stage writes field \"{0}\" while it reads its neighbours; write to next({0})", field->name));
     }
   }
 }
@@ -85,7 +90,8 @@ Schedule::Schedule(std::vector<Action> actions) : actions_(std::move(actions)) {
     if (stage == nullptr) continue;
     grid().check_box(stage->box, "a stage");
     for (const Binding& binding : stage->bindings) {
-      if (binding.profile && binding.profile->grid.get() != &grid()) throw InputError("a stage's profile is of another grid than its fields");
+      if (binding.profile && binding.profile->grid.get() != &grid())
+        throw InputError("a stage's profile is of another grid than its fields");
     }
     if (actions_.size() == 1 && !replaced_.empty() && writes(0).size() == replaced_.size()) only_stage_ = stage;
   }
@@ -94,7 +100,8 @@ Schedule::Schedule(std::vector<Action> actions) : actions_(std::move(actions)) {
 void Schedule::add_field(const std::shared_ptr<FieldState>& field) {
   if (!contains(fields_, field)) fields_.push_back(field);
   if (field->grid.get() != &grid()) {
-    throw InputError(fmt::format(R"(fields "{}" and "{}" are on different grids, so no step can use both)", fields_.front()->name, field->name));
+    throw InputError(fmt::format(R"(fields "{}" and "{}" are on different grids, so no step can use both)",
+                                 fields_.front()->name, field->name));
   }
 }
 
@@ -107,7 +114,8 @@ void Schedule::add_stage(const StageAction& stage) {
       grid().check_box(stage.box, "a stage");
       check_reads_stay_inside(stage, *binding.field, operand.radius);
       if (is_written(operand.role)) check_no_race(stage, position);
-      if (operand.role == Role::next && !contains(replaced_, binding.field.get())) replaced_.push_back(binding.field.get());
+      if (operand.role == Role::next && !contains(replaced_, binding.field.get()))
+        replaced_.push_back(binding.field.get());
     } else if (binding.reduction) {
       const auto number = std::ranges::find(reductions_, binding.reduction) - reductions_.begin();
       if (number == std::ssize(reductions_)) {
@@ -133,7 +141,8 @@ std::string Schedule::why_not_fused(const StepOptions& options) const {
   if (options.checked) return "the checked mode is not fused";
   if (wants_exact_sums()) return "exact sums are not fused";
   if (!pairs_as_compiled(*only_stage_)) {
-    return "to be fused, a stage must read each field that it replaces once, in the order of their next(), before any other "
+    return "to be fused, a stage must read each field that it replaces once, in the order of their next(), before any "
+           "other "
            "field of that type that it reads in the same way";
   }
   if (contains(grid().domain().boundaries, clamped)) return "a clamped boundary changes with every sweep";
@@ -159,7 +168,8 @@ Schedule::Depth Schedule::choose_depth(const StepOptions& options) const {
 
   Depth depth{options.depth > 0 ? options.depth : depths.best, depths.shallow,
               options.depth > 0 ? "asked for" : "the best for this stage on these devices"};
-  if (depths.most == 1) return {1, 0, "GPUs fuse stages of radius 1 and 2 in 2D and radius 1 in 3D, whose fields fit in registers"};
+  if (depths.most == 1)
+    return {1, 0, "GPUs fuse stages of radius 1 and 2 in 2D and radius 1 in 3D, whose fields fit in registers"};
   if (depth.sweeps > depths.most) depth = {depths.most, depths.shallow, "the most that this stage's kernels hold"};
 
   const int radius = largest_radius(kernels.operands);
@@ -167,7 +177,8 @@ Schedule::Depth Schedule::choose_depth(const StepOptions& options) const {
     for (int axis = 0; axis < 3 && radius > 0 && !part.empty(); ++axis) {
       const std::int64_t fits = std::max<std::int64_t>(part.extent(axis) / radius, 1);
       if (has_halo(decomposition, axis) && fits < depth.sweeps) {
-        depth = {static_cast<int>(fits), depths.shallow, fmt::format("a part is only {} cells thick", part.extent(axis))};
+        depth = {static_cast<int>(fits), depths.shallow,
+                 fmt::format("a part is only {} cells thick", part.extent(axis))};
       }
     }
   }
@@ -186,8 +197,10 @@ FieldReaches Schedule::reads(std::size_t action, int depth) const {
   for (std::size_t position = 0; position < operands.size(); ++position) {
     const OperandInfo& operand = operands[position];
     if (!is_read_only_field(operand.role)) continue;
-    const int axes = earlier_corners || operand.role == Role::window ? dimensions : earlier + (operand.radius > 0 ? 1 : 0);
-    merge(reaches, stage->bindings[position].field.get(), {earlier * largest_radius(operands) + operand.radius, std::min(axes, dimensions)});
+    const int axes =
+        earlier_corners || operand.role == Role::window ? dimensions : earlier + (operand.radius > 0 ? 1 : 0);
+    merge(reaches, stage->bindings[position].field.get(),
+          {earlier * largest_radius(operands) + operand.radius, std::min(axes, dimensions)});
   }
   return reaches;
 }
@@ -198,7 +211,8 @@ std::vector<FieldState*> Schedule::writes(std::size_t action) const {
     for (std::size_t position = 0; position < stage->bindings.size(); ++position) {
       if (is_written(stage->kernels->operands[position].role)) written.push_back(stage->bindings[position].field.get());
     }
-  } else if (const auto* points = std::get_if<PointAction>(&actions_[action].what); points != nullptr && points->produce) {
+  } else if (const auto* points = std::get_if<PointAction>(&actions_[action].what);
+             points != nullptr && points->produce) {
     written.push_back(points->field.get());
   }
   return written;
@@ -216,7 +230,9 @@ FieldReaches Schedule::sends(std::size_t action, int depth) const {
       }
       if (contains(writes(position), holder)) break;
       if (const auto* swap = std::get_if<SwapAction>(&actions_[position].what)) {
-        holder = holder == swap->first.get() ? swap->second.get() : holder == swap->second.get() ? swap->first.get() : holder;
+        holder = holder == swap->first.get()    ? swap->second.get()
+                 : holder == swap->second.get() ? swap->first.get()
+                                                : holder;
       }
     }
   }

@@ -28,8 +28,8 @@ class Schedule {
   [[nodiscard]] const std::vector<FieldState*>& replaced() const { return replaced_; }
   [[nodiscard]] bool wants_exact_sums() const;
 
-  /// The step's stage, if it has nothing else and writes only through `next`. Then a pass leaves its input as it was, so
-  /// the time loop can go back; and its halos alternate between buffers, so that exchanges need no opening.
+  /// The step's stage, if it has nothing else and writes only through `next`. Then a pass leaves its input as it was,
+  /// so the time loop can go back; and its halos alternate between buffers, so that exchanges need no opening.
   [[nodiscard]] const StageAction* only_stage() const { return only_stage_; }
 
   struct Depth {

@@ -14,7 +14,9 @@ namespace {
 
 /// Makes a spare the field's current buffer. Always taking the oldest keeps the number of different scripts small.
 void turn_to_spare(FieldState& field, const PreparedStep::Snapshot& kept) {
-  const auto order = [&](const std::shared_ptr<Storage>& spare) { return std::pair(std::ranges::count(kept, spare), spare->id()); };
+  const auto order = [&](const std::shared_ptr<Storage>& spare) {
+    return std::pair(std::ranges::count(kept, spare), spare->id());
+  };
   std::swap(field.current, *std::ranges::min_element(field.spares, {}, order));
 }
 
@@ -24,7 +26,8 @@ void PreparedStep::begin_run() {
   parameter_words_.clear();
   for (Planned& planned : planned_) {
     if (!planned.stage) continue;
-    const auto words = std::bit_cast<std::array<std::int64_t, max_parameter_bytes / 8>>(planned.stage->read_parameters());
+    const auto words =
+        std::bit_cast<std::array<std::int64_t, max_parameter_bytes / 8>>(planned.stage->read_parameters());
     parameter_words_.insert(parameter_words_.end(), words.begin(), words.end());
   }
   Script script;
@@ -35,11 +38,11 @@ void PreparedStep::begin_run() {
 }
 
 const HaloExchange* PreparedStep::exchange_for(Script& script, std::vector<HaloNeed> needs) {
-  if (needs.empty()) return nullptr;
+  if (needs.empty() || options_.experiment.no_exchange) return nullptr;
   std::vector<std::int64_t> key;
   for (const auto& [storage, reach] : needs) key.insert(key.end(), {storage->id(), reach.width, reach.axes});
   script.key.insert(script.key.end(), key.begin(), key.end());
-  return &exchanges_.try_emplace(std::move(key), grid_, std::move(needs), options_.loopback).first->second;
+  return &exchanges_.try_emplace(std::move(key), grid_, std::move(needs), options_.experiment.loopback).first->second;
 }
 
 const HaloExchange* PreparedStep::exchange_for(Script& script, const FieldReaches& reaches) {
@@ -58,7 +61,8 @@ void PreparedStep::refresh_halos(Script& script, const FieldReaches& reads) {
     if (!valid.covers(reach)) stale.emplace_back(field, reach | valid);
   }
   if (stale.empty()) return;
-  add_compute_and_exchange(script, [](int, const Stream&, StageRunner::Cells) {}, exchange_for(script, stale), true, false);
+  add_compute_and_exchange(
+      script, [](int, const Stream&, StageRunner::Cells) {}, exchange_for(script, stale), true, false);
 }
 
 void PreparedStep::add_pass(Script& script, const Pass& pass, const Snapshot& kept) {
@@ -75,7 +79,8 @@ void PreparedStep::add_pass(Script& script, const Pass& pass, const Snapshot& ke
       if (!planned.writes.empty()) storage.valid_halo = {};
       script.key.push_back(storage.id());
       planned.points->produce(pass);
-      const auto visit = [&points = *planned.points, &storage, slot = pass.slot](int local, const Stream& stream, StageRunner::Cells) {
+      const auto visit = [&points = *planned.points, &storage, slot = pass.slot](int local, const Stream& stream,
+                                                                                 StageRunner::Cells) {
         points.visit(local, stream, storage, slot);
       };
       add_compute_and_exchange(script, visit, exchange_for(script, planned.sends), true, false);
@@ -105,15 +110,18 @@ void PreparedStep::add_stage(Script& script, std::size_t action, const Pass& pas
   for (FieldState* field : planned.writes) field->current->valid_halo = {};
 
   const StageRunner& runner = *planned.stage;
-  if (pass.exact) script.add([this, &runner, pass](int local) { runner.clear_exact(local, grid_.streams[local], pass); });
-  const auto sweep = [&runner, buffers = std::move(buffers), pass](int local, const Stream& stream, StageRunner::Cells cells) {
+  if (pass.exact)
+    script.add([this, &runner, pass](int local) { runner.clear_exact(local, grid_.streams[local], pass); });
+  const auto sweep = [&runner, buffers = std::move(buffers), pass](int local, const Stream& stream,
+                                                                   StageRunner::Cells cells) {
     runner.sweep(local, stream, cells, buffers, pass);
   };
-  add_compute_and_exchange(script, sweep, exchange_for(script, planned.sends), schedule_.only_stage() == nullptr, planned.overlaps);
+  add_compute_and_exchange(script, sweep, exchange_for(script, planned.sends), schedule_.only_stage() == nullptr,
+                           planned.overlaps);
 }
 
-void PreparedStep::add_compute_and_exchange(Script& script, const Compute& compute, const HaloExchange* halos, bool opens,
-                                            bool overlaps) {
+void PreparedStep::add_compute_and_exchange(Script& script, const Compute& compute, const HaloExchange* halos,
+                                            bool opens, bool overlaps) {
   using enum StageRunner::Cells;
   const std::vector<Stream>& main = grid_.streams;
   Exchange* remote = halos != nullptr ? halos->remote() : nullptr;
@@ -224,7 +232,8 @@ PreparedStep::Totals PreparedStep::collect(int slots, int first_exact, bool canc
         for (int local = 0; local < grid_.local_count(); ++local) {
           Partial& total = mine[slot * count + number];
           total = combine(op(number), total, planned.stage->partial(local, slot, r));
-          if (slot >= first_exact) my_exact[(slot - first_exact) * count + number].add(planned.stage->exact_sum(local, slot, r));
+          if (slot >= first_exact)
+            my_exact[(slot - first_exact) * count + number].add(planned.stage->exact_sum(local, slot, r));
         }
       }
     }
@@ -237,7 +246,8 @@ PreparedStep::Totals PreparedStep::collect(int slots, int first_exact, bool canc
   for (const double* rank = all.data(); rank != all.data() + all.size(); rank += words.size()) {
     totals.cancelled = totals.cancelled || rank[0] != 0;
     for (std::size_t entry = 0; entry < mine.size(); ++entry) {
-      totals.values[entry] = combine(op(entry), totals.values[entry], Partial{rank[1 + 2 * entry], rank[2 + 2 * entry]});
+      totals.values[entry] =
+          combine(op(entry), totals.values[entry], Partial{rank[1 + 2 * entry], rank[2 + 2 * entry]});
     }
   }
 

@@ -1,10 +1,10 @@
-#include "stencil/slabs.hpp"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include <yoke/core/error.hpp>
+
+#include "stencil/slabs.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -55,8 +55,9 @@ class Slabs {
     const int local = slab.device - grid_.team.first_local();
     const Extent extent = extent_of(slab.box, storage_.cell_bytes());
     std::byte* cells = storage_.address(local, slab.box.begin);
-    copy(direction == Direction::to_host ? BoxCopy{host_.data(), Pitch::packed(extent), cells, storage_.pitch(local), extent}
-                                         : BoxCopy{cells, storage_.pitch(local), host_.data(), Pitch::packed(extent), extent},
+    copy(direction == Direction::to_host
+             ? BoxCopy{host_.data(), Pitch::packed(extent), cells, storage_.pitch(local), extent}
+             : BoxCopy{cells, storage_.pitch(local), host_.data(), Pitch::packed(extent), extent},
          grid_.streams[local]);
     grid_.streams[local].sync();
   }
@@ -120,7 +121,8 @@ void check_cells(const FieldState& field, const AnyBox& box, std::size_t bytes) 
   field.grid->check_box(box, fmt::format("field \"{}\"", field.name));
   if (bytes != box.box.cells() * field.type.size) {
     throw InputError(fmt::format("the box {} of field \"{}\" has {} cells, but the array has {}",
-                                 to_string(box.box, box.dimensions), field.name, box.box.cells(), bytes / field.type.size));
+                                 to_string(box.box, box.dimensions), field.name, box.box.cells(),
+                                 bytes / field.type.size));
   }
 }
 

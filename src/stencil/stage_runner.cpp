@@ -1,9 +1,9 @@
-#include "stencil/stage_runner.hpp"
-
 #include <algorithm>
 #include <cstring>
 
 #include <yoke/stencil/detail/program.hpp>
+
+#include "stencil/stage_runner.hpp"
 
 namespace yoke::detail {
 
@@ -41,7 +41,8 @@ StageRunner::StageRunner(const GridState& grid, const StageAction& stage, const 
 
 SweepArgs StageRunner::geometry(const GridState& grid, int local) const {
   const PartLayout& part = grid.layout->parts[grid.team.first_local() + local];
-  SweepArgs args{.stride_y = part.stride_y(), .stride_z = part.stride_z(), .stored = part.stored, .box = stage_.box.box};
+  SweepArgs args{
+      .stride_y = part.stride_y(), .stride_z = part.stride_z(), .stored = part.stored, .box = stage_.box.box};
   const std::vector<OperandInfo>& operands = stage_.kernels->operands;
   const bool sees_index = count_role(operands, Role::index) + count_role(operands, Role::profile) > 0;
   for (int axis = 0; axis < 3; ++axis) {
@@ -77,8 +78,8 @@ const ParameterValues& StageRunner::read_parameters() {
   const std::vector<OperandInfo>& operands = stage_.kernels->operands;
   for (std::size_t position = 0; position < operands.size(); ++position) {
     if (operands[position].role != Role::parameter) continue;
-    std::memcpy(parameters_.bytes + slot_of(operands, position, Role::parameter), stage_.bindings[position].parameter.get(),
-                operands[position].bytes);
+    std::memcpy(parameters_.bytes + slot_of(operands, position, Role::parameter),
+                stage_.bindings[position].parameter.get(), operands[position].bytes);
   }
   return parameters_;
 }
@@ -95,8 +96,10 @@ void StageRunner::sweep(int local, const Stream& stream, Cells cells, const Buff
   const TraceRange range(stream.device(), cells == Cells::edges ? "yoke: pass (edges)" : "yoke: pass");
   SweepArgs args = on.args;
   for (std::size_t position = 0; position < buffers.operands.size(); ++position) {
-    if (const Storage* storage = buffers.operands[position]) args.operands[position] = storage->address(local, args.stored.begin);
-    if (const Storage* storage = buffers.previous[position]) args.previous[position] = storage->address(local, args.stored.begin);
+    if (const Storage* storage = buffers.operands[position])
+      args.operands[position] = storage->address(local, args.stored.begin);
+    if (const Storage* storage = buffers.previous[position])
+      args.previous[position] = storage->address(local, args.stored.begin);
   }
   args.step = pass.step;
   args.sweeps = pass.sweeps;
@@ -116,7 +119,8 @@ void StageRunner::total(int local, const Stream& stream, int slots, int first_ex
   if (ops_.count == 0) return;
   const OnDevice& on = devices_[local];
   sweepers_for(stream.device())
-      .total(*stage_.kernels, stream, {on.ring.data<Partial>(), on.args.items, ops_, on.host_totals.data<Partial>(), slots * ops_.count});
+      .total(*stage_.kernels, stream,
+             {on.ring.data<Partial>(), on.args.items, ops_, on.host_totals.data<Partial>(), slots * ops_.count});
   if (first_exact >= slots) return;
   const int first = first_exact * ops_.count;
   copy(on.host_exact.data<LongAccumulator>() + first, on.exact.data<LongAccumulator>() + first,

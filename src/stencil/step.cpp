@@ -23,7 +23,8 @@ struct StepState {
     }
     for (const auto& field : schedule.fields()) {
       if (!field->view.expired()) {
-        throw InputError(fmt::format("field \"{}\" still has a local view; let it end before a step uses the field", field->name));
+        throw InputError(
+            fmt::format("field \"{}\" still has a local view; let it end before a step uses the field", field->name));
       }
     }
     const bool third_buffer = test != nullptr && goes_back(schedule);

@@ -1,13 +1,13 @@
 // The devices run a batch of passes without the host, which then tests every step of the batch at once. A step whose
-// fast sum passes the test, or is within its error of passing, is computed again from the start of its batch, with exact
-// sums, and those decide. So neither the depth nor the split can move the stop.
-
-#include "stencil/time_loop.hpp"
+// fast sum passes the test, or is within its error of passing, is computed again from the start of its batch, with
+// exact sums, and those decide. So neither the depth nor the split can move the stop.
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
 #include <utility>
+
+#include "stencil/time_loop.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -26,9 +26,16 @@ struct Batch {
 class TimeLoop {
  public:
   TimeLoop(PreparedStep& step, std::int64_t first_step, const StopTest* test, const RunOptions& options)
-      : step_(step), schedule_(step.schedule()), test_(test), options_(options), first_(first_step),
-        end_(first_step + std::min(options.max_steps, INT64_MAX - first_step)), done_(first_step), published_(first_step) {
-    if (test != nullptr) tested_reduction_ = std::ranges::find(schedule_.reductions(), test->reduction) - schedule_.reductions().begin();
+      : step_(step),
+        schedule_(step.schedule()),
+        test_(test),
+        options_(options),
+        first_(first_step),
+        end_(first_step + std::min(options.max_steps, INT64_MAX - first_step)),
+        done_(first_step),
+        published_(first_step) {
+    if (test != nullptr)
+      tested_reduction_ = std::ranges::find(schedule_.reductions(), test->reduction) - schedule_.reductions().begin();
   }
 
   LoopResult run() {
@@ -43,7 +50,8 @@ class TimeLoop {
         issue_first_pass(*ahead, batch);
       }
       step_.wait_for_mark();
-      const PreparedStep::Totals totals = step_.collect(batch.steps, batch.first_exact, options_.cancel && options_.cancel());
+      const PreparedStep::Totals totals =
+          step_.collect(batch.steps, batch.first_exact, options_.cancel && options_.cancel());
       if (!accept(batch, totals.values)) {
         step_.restore(batch.start);
         ahead.reset();
@@ -79,7 +87,9 @@ class TimeLoop {
   }
 
   [[nodiscard]] Batch plan_batch(std::int64_t first) const {
-    Batch batch{.first = first, .steps = static_cast<int>(std::min<std::int64_t>(longest_batch(), end_ - first)), .start = step_.snapshot()};
+    Batch batch{.first = first,
+                .steps = static_cast<int>(std::min<std::int64_t>(longest_batch(), end_ - first)),
+                .start = step_.snapshot()};
     batch.first_exact = batch.steps;
     for (int slot = 0; slot < batch.steps && test_ != nullptr; ++slot) {
       const std::int64_t step = first + slot;

@@ -1,7 +1,7 @@
-#include "stencil/oracle.hpp"
-
 #include <algorithm>
 #include <stdexcept>
+
+#include "stencil/oracle.hpp"
 
 namespace yoke::test {
 

@@ -11,7 +11,8 @@ using detail::ReduceOp;
 
 template <int N, int Radius, bool Corners, class Real>
 struct Smooth {
-  YOKE_FUNCTION void operator()(detail::Neighbours<Real, Radius, Corners> u, Real source, Out<Real> next, Sum<double> squares) const {
+  YOKE_FUNCTION void operator()(detail::Neighbours<Real, Radius, Corners> u, Real source, Out<Real> next,
+                                Sum<double> squares) const {
     const Real value = lopsided<N, Radius, Corners, Real>(u) + source / 16;
     squares.add_square(value);
     next = value;
@@ -22,10 +23,13 @@ struct Smooth {
     const Field<Real> u(grid, "u");
     const Field<Real> source(grid, "source");
     const Reduction<double> squares(setting.reductions);
-    return {{u, source}, {{squares, ReduceOp::sum}}, {stage(last_axes<N>(setting.box), Smooth{}, u, source, next(u), squares)},
+    return {{u, source},
+            {{squares, ReduceOp::sum}},
+            {stage(last_axes<N>(setting.box), Smooth{}, u, source, next(u), squares)},
             [box = setting.box](Oracle& oracle) {
               oracle.apply(box, [](Oracle::Cell& cell) {
-                const double value = lopsided<N, Radius, Corners, Real>(cell.field<Real>(0)) + cell.centre<Real>(1) / 16;
+                const double value =
+                    lopsided<N, Radius, Corners, Real>(cell.field<Real>(0)) + cell.centre<Real>(1) / 16;
                 cell.tally(0, value * value);
                 cell.write(0, value);
               });
@@ -54,7 +58,8 @@ struct Staged {
   struct Leap {
     template <class Field>
     YOKE_FUNCTION static float formula(const Field& u, float old) {
-      return (u(8, 0, 0) + 2 * u(0, -8, 0) + 3 * u(0, 0, 7) + 4 * u(-3, 0, 0) + u(0, 5, 0) + u(0, 0, -8)) / 16 - old / 4;
+      return (u(8, 0, 0) + 2 * u(0, -8, 0) + 3 * u(0, 0, 7) + 4 * u(-3, 0, 0) + u(0, 5, 0) + u(0, 0, -8)) / 16 -
+             old / 4;
     }
     YOKE_FUNCTION void operator()(Star<float, 8> u, float& old, Sum<double> energy) const {
       old = formula(u, old);
@@ -82,8 +87,8 @@ struct Staged {
     const auto expected = std::make_shared<std::vector<float>>();
     return {.fields = {u, old},
             .reductions = {{energy, ReduceOp::sum}},
-            .actions = {stage(driven, Drive{}, u, energy), stage(setting.box, Leap{}, u, old, energy), inject(old, points, amount),
-                        swap_fields(u, old), sample(u, points, traces)},
+            .actions = {stage(driven, Drive{}, u, energy), stage(setting.box, Leap{}, u, old, energy),
+                        inject(old, points, amount), swap_fields(u, old), sample(u, points, traces)},
             .reference =
                 [=, box = setting.box](Oracle& oracle) {
                   oracle.apply(driven, [](Oracle::Cell& cell) {

@@ -19,7 +19,9 @@ struct Jacobi {
   static Instance make(const Setting& setting) {
     const Field<float> u(grid_of<2>(setting), "u");
     const Reduction<double> change(setting.reductions);
-    return {{u}, {{change, ReduceOp::sum}}, {stage(last_axes<2>(setting.box), Jacobi{}, u, next(u), change)},
+    return {{u},
+            {{change, ReduceOp::sum}},
+            {stage(last_axes<2>(setting.box), Jacobi{}, u, next(u), change)},
             [box = setting.box](Oracle& oracle) {
               oracle.apply(box, [](Oracle::Cell& cell) {
                 const auto at = cell.field<float>(0);
@@ -34,7 +36,8 @@ struct Jacobi {
 
 /// A coefficient before the field, a parameter, a signed sum, and cells that are not assigned.
 struct Forced {
-  YOKE_FUNCTION void operator()(const double& force, double scale, Star<double, 1> u, Out<double> next, Sum<double> total) const {
+  YOKE_FUNCTION void operator()(const double& force, double scale, Star<double, 1> u, Out<double> next,
+                                Sum<double> total) const {
     const double value = lopsided<2, 1, false, double>(u) + scale * force;
     total.add(value - 0.25);
     if (force < 0.9) next = value;
@@ -46,10 +49,13 @@ struct Forced {
     const Field<double> force(grid, "force");
     const Parameter<double> scale(0.125);
     const Reduction<double> total(setting.reductions);
-    return {{u, force}, {{total, ReduceOp::sum}}, {stage(last_axes<2>(setting.box), Forced{}, force, scale, u, next(u), total)},
+    return {{u, force},
+            {{total, ReduceOp::sum}},
+            {stage(last_axes<2>(setting.box), Forced{}, force, scale, u, next(u), total)},
             [scale, box = setting.box](Oracle& oracle) {
               oracle.apply(box, [&](Oracle::Cell& cell) {
-                const double value = lopsided<2, 1, false, double>(cell.field<double>(0)) + scale.value() * cell.centre<double>(1);
+                const double value =
+                    lopsided<2, 1, false, double>(cell.field<double>(0)) + scale.value() * cell.centre<double>(1);
                 cell.tally(0, value - 0.25);
                 if (cell.centre<double>(1) < 0.9) cell.write(0, value);
               });
@@ -61,8 +67,10 @@ struct Forced {
 /// Radius 2, with the index, the step, profiles, and every other reduction.
 struct Indexed {
   template <class Field>
-  YOKE_FUNCTION static float formula(const Field& u, std::int64_t y, std::int64_t x, std::int64_t step, float by_y, float by_x) {
-    return lopsided<2, 2, false, float>(u) * by_y + static_cast<float>(static_cast<int>(5 * y + 3 * x + step) & 7) * by_x;
+  YOKE_FUNCTION static float formula(const Field& u, std::int64_t y, std::int64_t x, std::int64_t step, float by_y,
+                                     float by_x) {
+    return lopsided<2, 2, false, float>(u) * by_y +
+           static_cast<float>(static_cast<int>(5 * y + 3 * x + step) & 7) * by_x;
   }
 
   YOKE_FUNCTION void operator()(Index<2> at, Star<float, 2> u, StepNumber step, float by_y, float by_x, Out<float> next,
@@ -87,8 +95,10 @@ struct Indexed {
     const Reduction<float> least(setting.reductions);
     const Reduction<double> most(setting.reductions);
     const Reduction<std::int64_t> large(setting.reductions);
-    return {{u}, {{least, ReduceOp::min}, {most, ReduceOp::max}, {large, ReduceOp::count}},
-            {stage(last_axes<2>(setting.box), Indexed{}, u, Profile<float, 0>(grid, along(1)), Profile<float, 1>(grid, along(2)), next(u), least, most, large)},
+    return {{u},
+            {{least, ReduceOp::min}, {most, ReduceOp::max}, {large, ReduceOp::count}},
+            {stage(last_axes<2>(setting.box), Indexed{}, u, Profile<float, 0>(grid, along(1)),
+                   Profile<float, 1>(grid, along(2)), next(u), least, most, large)},
             [box = setting.box](Oracle& oracle) {
               oracle.apply(box, [](Oracle::Cell& cell) {
                 const auto [z, y, x] = cell.index.at;
@@ -106,7 +116,8 @@ struct Indexed {
 struct Bytes {
   template <class Field>
   YOKE_FUNCTION static std::uint8_t formula(const Field& u) {
-    return static_cast<std::uint8_t>(u(-2, -2) + 3 * u(-2, 1) + 5 * u(2, -1) + 7 * u(1, 2) + 9 * u(0, 0) + u(-1, -1) * u(2, 2));
+    return static_cast<std::uint8_t>(u(-2, -2) + 3 * u(-2, 1) + 5 * u(2, -1) + 7 * u(1, 2) + 9 * u(0, 0) +
+                                     u(-1, -1) * u(2, 2));
   }
   YOKE_FUNCTION void operator()(Window<std::uint8_t, 2> u, Out<std::uint8_t> next) const { next = formula(u); }
 
@@ -120,7 +131,8 @@ struct Bytes {
 
 /// Two fields of different types that evolve, one read only at its centre, and a coefficient with neighbours.
 struct Coupled {
-  YOKE_FUNCTION void operator()(Window<float, 1> u, double v, Star<std::int16_t, 1> k, Out<float> next_u, Out<double> next_v) const {
+  YOKE_FUNCTION void operator()(Window<float, 1> u, double v, Star<std::int16_t, 1> k, Out<float> next_u,
+                                Out<double> next_v) const {
     next_u = lopsided<2, 1, true, float>(u) - static_cast<float>(v) / 8;
     next_v = v / 2 + u(1, -1) + (k(0, 1) - 2 * k(-1, 0)) / 1024.0;
   }
@@ -130,13 +142,16 @@ struct Coupled {
     const Field<float> u(grid, "u");
     const Field<double> v(grid, "v");
     const Field<std::int16_t> k(grid, "k");
-    return {{u, v, k}, {}, {stage(last_axes<2>(setting.box), Coupled{}, u, v, k, next(u), next(v))},
+    return {{u, v, k},
+            {},
+            {stage(last_axes<2>(setting.box), Coupled{}, u, v, k, next(u), next(v))},
             [box = setting.box](Oracle& oracle) {
               oracle.apply(box, [](Oracle::Cell& cell) {
                 const auto at = cell.field<float>(0);
                 const auto coefficient = cell.field<int>(2);
                 cell.write(0, lopsided<2, 1, true, float>(at) - cell.centre<float>(1) / 8);
-                cell.write(1, cell.centre<double>(1) / 2 + at(1, -1) + (coefficient(0, 1) - 2 * coefficient(-1, 0)) / 1024.0);
+                cell.write(
+                    1, cell.centre<double>(1) / 2 + at(1, -1) + (coefficient(0, 1) - 2 * coefficient(-1, 0)) / 1024.0);
               });
             }};
   }

@@ -35,7 +35,8 @@ std::vector<Variant> variants_for(const Team& team) {
   return variants;
 }
 
-void expect_right(const TestProgram& program, const Team& team, const Variant& variant, std::uint64_t seed, std::int64_t most_cells) {
+void expect_right(const TestProgram& program, const Team& team, const Variant& variant, std::uint64_t seed,
+                  std::int64_t most_cells) {
   Trial trial = random_trial(program, team, seed, most_cells);
   trial.options.model = variant.model->name;
   trial.options.flags = variant.flags;
@@ -44,7 +45,8 @@ void expect_right(const TestProgram& program, const Team& team, const Variant& v
 }
 
 /// One trial for each seed, taking the models that need no launcher in turn.
-void expect_right_in_one_process(const TestProgram& program, const Team& team, int first_seed, int seeds, std::int64_t most_cells) {
+void expect_right_in_one_process(const TestProgram& program, const Team& team, int first_seed, int seeds,
+                                 std::int64_t most_cells) {
   std::vector<Variant> variants = variants_for(team);
   std::erase_if(variants, [](const Variant& variant) { return variant.model->driver == Driver::process_per_device; });
   for (int seed = first_seed; seed < first_seed + seeds; ++seed) {
@@ -63,7 +65,8 @@ TEST_P(RandomStencil, MatchesTheOracleOnCpus) {
 
 TEST_P(RandomStencil, MatchesTheOracleUnderTheHostileScheduler) {
   for (int seed = 0; seed < 36; ++seed) {
-    const Simulation simulation(Machine::on_switch(1 + seed % 5 + seed / 30 * 3, 6), {.seed = static_cast<std::uint64_t>(seed)});
+    const Simulation simulation(Machine::on_switch(1 + seed % 5 + seed / 30 * 3, 6),
+                                {.seed = static_cast<std::uint64_t>(seed)});
     expect_right_in_one_process(GetParam(), make_team(simulation.devices()), 1000 + seed, 1, 1'000);
   }
 }
@@ -75,7 +78,8 @@ TEST_P(RandomStencil, MatchesTheOracleOnGpus) {
   expect_right_in_one_process(GetParam(), make_team(devices("cuda:0/8")), 70, 16, 4'000);
 }
 
-INSTANTIATE_TEST_SUITE_P(, RandomStencil, testing::ValuesIn(all_programs()), [](const auto& test) { return test.param.name; });
+INSTANTIATE_TEST_SUITE_P(, RandomStencil, testing::ValuesIn(all_programs()),
+                         [](const auto& test) { return test.param.name; });
 
 TEST(RandomWiring, JacobiHasTheSameBitsUnderEveryPeerMatrixOfThreeAndSomeLarger) {
   std::mt19937_64 random(5);
@@ -89,8 +93,14 @@ TEST(RandomWiring, JacobiHasTheSameBitsUnderEveryPeerMatrixOfThreeAndSomeLarger)
       bits >>= 1;
     }
     const Team team = make_team(Simulation(Machine::from_peer_matrix(access), {.seed = random()}).devices());
-    Trial trial{.setting = {team, {2, {1, 37, 21}, {bounded, periodic, bounded}}, {}, {{0, 0, 1}, {1, 37, 20}}, {.history = true}},
-                .options = {.depth = 3}, .steps = 11, .seed = random()};
+    Trial trial{.setting = {team,
+                            {2, {1, 37, 21}, {bounded, periodic, bounded}},
+                            {},
+                            {{0, 0, 1}, {1, 37, 20}},
+                            {.history = true}},
+                .options = {.depth = 3},
+                .steps = 11,
+                .seed = random()};
     EXPECT_EQ(run_trial(programs_2d().front(), trial), "") << "matrix " << matrix;
   }
 }

@@ -1,10 +1,10 @@
-#include "stencil/trial.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include <fmt/core.h>
+
+#include "stencil/trial.hpp"
 
 namespace yoke::test {
 namespace {
@@ -15,7 +15,9 @@ using detail::ReduceOp;
 class RandomArray final : public ArrayReader {
  public:
   RandomArray(const AnyField& field, Oracle& oracle, int number, std::mt19937_64& random)
-      : ArrayReader("random", {field.info().dimensions, field.info().shape, element_type_of<double>()}), oracle_(oracle), number_(number) {
+      : ArrayReader("random", {field.info().dimensions, field.info().shape, element_type_of<double>()}),
+        oracle_(oracle),
+        number_(number) {
     const double scale = field.info().type.kind == ElementType::Kind::floating ? 0x1p-24 : 0x1p-17;
     for_each_cell(info().whole(), [&](const Index<3>& index) {
       const double value = static_cast<double>(random() >> 40) * scale;
@@ -77,14 +79,17 @@ std::string compare_fields(const Instance& instance, Oracle& oracle) {
   return difference;
 }
 
-std::string compare_reductions(const Instance& instance, const std::vector<std::vector<Expected>>& expected, const Trial& trial) {
+std::string compare_reductions(const Instance& instance, const std::vector<std::vector<Expected>>& expected,
+                               const Trial& trial) {
   for (std::size_t number = 0; number < instance.reductions.size(); ++number) {
     const std::vector<double>& history = instance.reductions[number].measure.state()->history;
-    if (history.size() != expected.size()) return fmt::format("{} steps were run, not {}", history.size(), expected.size());
+    if (history.size() != expected.size())
+      return fmt::format("{} steps were run, not {}", history.size(), expected.size());
     for (std::size_t step = 0; step < history.size(); ++step) {
       const Expected& right = expected[step][number];
       const bool exact = trial.setting.reductions.exact || (trial.stops && step + 1 == history.size());
-      if (history[step] == right.value || (!exact && std::abs(history[step] - right.value) <= 1e-6 * right.magnitude)) continue;
+      if (history[step] == right.value || (!exact && std::abs(history[step] - right.value) <= 1e-6 * right.magnitude))
+        continue;
       return fmt::format("reduction {} of step {} is {}, not {}", number, step, history[step], right.value);
     }
   }
@@ -101,10 +106,14 @@ std::vector<TestProgram> all_programs() {
 
 Trial random_trial(const TestProgram& program, const Team& team, std::uint64_t seed, std::int64_t most_cells) {
   std::mt19937_64 random(seed);
-  const auto between = [&](std::int64_t least, std::int64_t most) { return least + static_cast<std::int64_t>(random() % (most - least + 1)); };
+  const auto between = [&](std::int64_t least, std::int64_t most) {
+    return least + static_cast<std::int64_t>(random() % (most - least + 1));
+  };
   const auto one_in = [&](int count) { return between(1, count) == 1; };
 
-  Trial trial{.setting = {team, Domain{program.dimensions}}, .steps = static_cast<int>(between(1, program.dimensions == 3 ? 11 : 40)), .seed = seed};
+  Trial trial{.setting = {team, Domain{program.dimensions}},
+              .steps = static_cast<int>(between(1, program.dimensions == 3 ? 11 : 40)),
+              .seed = seed};
   Domain& domain = trial.setting.domain;
   Box<3>& box = trial.setting.box = domain.cells();
   std::int64_t cells_left = most_cells;
@@ -112,7 +121,8 @@ Trial random_trial(const TestProgram& program, const Team& team, std::uint64_t s
     const int axes_left = axis - domain.first_axis() + 1;
     const auto typical = static_cast<std::int64_t>(std::pow(static_cast<double>(cells_left), 1.0 / axes_left));
     const std::int64_t most = one_in(6) ? 4 : std::max<std::int64_t>(typical * (axis == 2 && axes_left > 1 ? 5 : 1), 4);
-    const std::array kinds{bounded, bounded, periodic, periodic, periodic, ghost_cells(program.radius), one_in(2) ? clamped : bounded};
+    const std::array kinds{
+        bounded, bounded, periodic, periodic, periodic, ghost_cells(program.radius), one_in(2) ? clamped : bounded};
     domain.boundaries[axis] = kinds.at(between(0, std::ssize(kinds) - 1));
     const std::int64_t rim = domain.boundaries[axis] == bounded ? program.radius : 0;
     domain.size[axis] = between(1, most) + 2 * rim;
@@ -126,11 +136,12 @@ Trial random_trial(const TestProgram& program, const Team& team, std::uint64_t s
 
   trial.setting.split.split = static_cast<Split>(between(0, 3));
   if (trial.setting.split.split == Split::slabs && one_in(2)) {
-    for (int device = 0; device < team.size(); ++device) trial.setting.split.weights.push_back(static_cast<double>(between(1, 5)));
+    for (int device = 0; device < team.size(); ++device)
+      trial.setting.split.weights.push_back(static_cast<double>(between(1, 5)));
   }
   trial.setting.reductions = {.exact = one_in(10), .history = true};
   trial.options.depth = one_in(2) ? 0 : static_cast<int>(between(1, 17));
-  trial.options.loopback = one_in(2);
+  trial.options.experiment.loopback = one_in(2);
   trial.stops = one_in(2);
   return trial;
 }
@@ -165,16 +176,21 @@ std::string run_trial(const TestProgram& program, const Trial& trial) {
   if (trial.stops && !instance.reductions.empty()) {
     // Only steps that the last one beats are tested, so the run must pass near misses and stop on an equality.
     const double limit = expected.back().front().value;
-    const auto is_tested = [&](std::int64_t number) { return number + 1 >= trial.steps || expected[number].front().value > limit; };
-    step.run_until(instance.reductions.front().measure <= limit, {.max_steps = trial.steps + 300, .is_tested = is_tested});
+    const auto is_tested = [&](std::int64_t number) {
+      return number + 1 >= trial.steps || expected[number].front().value > limit;
+    };
+    step.run_until(instance.reductions.front().measure <= limit,
+                   {.max_steps = trial.steps + 300, .is_tested = is_tested});
   } else {
     step.run(trial.steps - first_run);
   }
 
   const std::string explanation = to_string(step.explain());
-  for (const std::string& difference : {compare_reductions(instance, expected, trial), compare_fields(instance, oracle), instance.compare_more()}) {
+  for (const std::string& difference :
+       {compare_reductions(instance, expected, trial), compare_fields(instance, oracle), instance.compare_more()}) {
     if (difference.empty()) continue;
-    return fmt::format("{}, seed {}, {} steps on {}: {}\n{}", program.name, trial.seed, trial.steps, to_string(trial.setting.box), difference, explanation);
+    return fmt::format("{}, seed {}, {} steps on {}: {}\n{}", program.name, trial.seed, trial.steps,
+                       to_string(trial.setting.box), difference, explanation);
   }
   return "";
 }

@@ -8,8 +8,8 @@
 
 namespace yoke {
 
-/// A new file of one array: HDF5 if `path` ends in .h5 or .hdf5 or is "FILE.h5:/dataset", and otherwise .npy. It appears
-/// on `commit` or not at all.
+/// A new file of one array: HDF5 if `path` ends in .h5 or .hdf5 or is "FILE.h5:/dataset", and otherwise .npy. It
+/// appears on `commit` or not at all.
 class ArrayFile {
  public:
   /// `name` is the dataset's, unless `path` gives one. Throws InputError if the file cannot be written.

@@ -54,7 +54,8 @@ class AnyField {
   void load(const std::string& path);
   /// `inspect` sees each slab before it is stored, and may throw.
   void load(const ArrayReader& array, const SlabVisitor& inspect = {});
-  /// Writes a .npy file, or an HDF5 file if `path` ends in .h5 or is "FILE.h5:/dataset". It appears whole or not at all.
+  /// Writes a .npy file, or an HDF5 file if `path` ends in .h5 or is "FILE.h5:/dataset". It appears whole or not at
+  /// all.
   void save(const std::string& path) const;
 
   /// Shows rank 0 the whole field, a bounded slab at a time. What `visitor` throws is thrown on every rank.

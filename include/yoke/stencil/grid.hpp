@@ -31,8 +31,8 @@ class AnyGrid {
 
 enum class Side { low, high };
 
-/// Cells in N dimensions, split over a team. Axes are numbered, and sizes given, slowest first: {nz, ny, nx}. Copies name
-/// the same grid. With several processes, all of them make the same calls on a grid, its fields and its steps.
+/// Cells in N dimensions, split over a team. Axes are numbered, and sizes given, slowest first: {nz, ny, nx}. Copies
+/// name the same grid. With several processes, all of them make the same calls on a grid, its fields and its steps.
 template <int N>
 class Grid : public AnyGrid {
  public:

@@ -9,7 +9,8 @@
 
 namespace yoke {
 
-/// What receivers have recorded: a value for each of them at each step. Every rank has all. Copies name the same traces.
+/// What receivers have recorded: a value for each of them at each step. Every rank has all. Copies name the same
+/// traces.
 template <class T>
 class Traces {
  public:
@@ -56,7 +57,8 @@ __global__ void visit_points(const PointArgs args) {
 template <bool Injects, class T, int N>
 PointAction point_action(const Field<T>& field, const std::vector<Index<N>>& points) {
   PointAction action{field.state()};
-  for (const Index<N>& point : points) action.cells.emplace_back(Box<N>{point, point + last_axes<N>(Index<3>{1, 1, 1})});
+  for (const Index<N>& point : points)
+    action.cells.emplace_back(Box<N>{point, point + last_axes<N>(Index<3>{1, 1, 1})});
   action.host = [](const PointArgs& args, std::ptrdiff_t point) { visit_point<T, Injects>(args, point); };
 #ifdef __CUDACC__
   action.gpu = {reinterpret_cast<const void*>(visit_points<T, Injects>), {128, 1, 1}};

@@ -63,8 +63,8 @@ class Measure {
   int roots_ = 0;
 };
 
-/// A sum, minimum, maximum or count over the cells of each step; the functor's parameter says which. Every rank sees the
-/// same value. It is carried in a double, so integers are exact up to 2^53. Copies name the same reduction.
+/// A sum, minimum, maximum or count over the cells of each step; the functor's parameter says which. Every rank sees
+/// the same value. It is carried in a double, so integers are exact up to 2^53. Copies name the same reduction.
 template <class T>
 class Reduction : public Measure {
   static_assert(std::is_arithmetic_v<T>, "yoke: a Reduction holds a number");

@@ -54,13 +54,15 @@ template <int N, class Functor, class... Arguments>
 Action stage(const Box<N>& box, const Functor& functor, const Arguments&... arguments) {
   constexpr bool callable = detail::HasPlainCallOperator<Functor>;
   static_assert(callable, "yoke: a functor needs one `void operator()(...) const` that is not a template");
-  static_assert(std::is_trivially_copyable_v<Functor>, "yoke: a functor is copied to devices, so it must be trivially copyable");
+  static_assert(std::is_trivially_copyable_v<Functor>,
+                "yoke: a functor is copied to devices, so it must be trivially copyable");
   detail::StageAction action{box};
   if constexpr (callable) {
     using Parameters = typename decltype(detail::parameters_of(&Functor::operator()))::type;
     using Signature = detail::Signature<N, Parameters, std::tuple<Arguments...>>;
     constexpr bool counted = Signature::arguments_wanted == sizeof...(Arguments);
-    static_assert(counted, "yoke: stage() needs one argument for each parameter of the functor but Index and StepNumber");
+    static_assert(counted,
+                  "yoke: stage() needs one argument for each parameter of the functor but Index and StepNumber");
     if constexpr (counted) {
       if constexpr (Signature::all_match()) {
         action.kernels = detail::make_kernels<typename decltype(Signature::template program<Functor>())::type>(functor);

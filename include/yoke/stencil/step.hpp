@@ -14,7 +14,13 @@ namespace yoke {
 
 namespace detail {
 struct StepState;
-}
+
+/// For testing and timing transports on one device.
+struct Experiment {
+  bool loopback = false;     ///< a device's own periodic halo goes through the transport too
+  bool no_exchange = false;  ///< halos are left stale, so the result is wrong
+};
+}  // namespace detail
 
 /// How a step runs. None of these changes its result.
 struct StepOptions {
@@ -24,8 +30,7 @@ struct StepOptions {
   int depth = 0;
   /// On devices that run host code, throws InputError at a read outside the declared shape. Slow.
   bool checked = false;
-  /// Sends a device's own periodic halo through the transport too, so that one device can test and time it.
-  bool loopback = false;
+  detail::Experiment experiment;
 };
 
 struct RunOptions {
@@ -79,15 +84,15 @@ class Step {
 
   void configure(StepOptions options);
 
-  /// Does now what the first run would: chooses the model, checks that memory suffices, and lays the fields out. Filling
-  /// them afterwards saves a copy. A run with a stopping test needs one more buffer, so name the test.
+  /// Does now what the first run would: chooses the model, checks that memory suffices, and lays the fields out.
+  /// Filling them afterwards saves a copy. A run with a stopping test needs one more buffer, so name the test.
   void prepare();
   void prepare(const StopTest& test);
   [[nodiscard]] Explanation explain();
 
   RunResult run(std::int64_t steps, RunOptions options = {});
-  /// Stops at the very step where the test first passes. The test, and the reductions afterwards, use exact sums. Throws
-  /// Error if the tested value is NaN or infinite.
+  /// Stops at the very step where the test first passes. The test, and the reductions afterwards, use exact sums.
+  /// Throws Error if the tested value is NaN or infinite.
   RunResult run_until(const StopTest& test, const RunOptions& options = {});
 
   /// The StepNumber of the next step.

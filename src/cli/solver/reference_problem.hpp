@@ -15,12 +15,15 @@ template <class T>
 struct ReferenceProblem {
   /// Takes no memory yet.
   ReferenceProblem(const Team& team, std::int64_t rows, std::int64_t columns, const StepOptions& options)
-      : ny(rows), grid(team, {rows - 2, columns}, {periodic, bounded}), u(grid, "u"),
+      : ny(rows),
+        grid(team, {rows - 2, columns}, {periodic, bounded}),
+        u(grid, "u"),
         step({relaxation(grid, u, change)}, options) {}
 
   /// The walls' value in one of the ny rows.
   [[nodiscard]] T wall(std::int64_t row) const {
-    return static_cast<T>(std::sin(2.0 * std::numbers::pi_v<T> * static_cast<double>(row) / static_cast<double>(ny - 1)));
+    return static_cast<T>(
+        std::sin(2.0 * std::numbers::pi_v<T> * static_cast<double>(row) / static_cast<double>(ny - 1)));
   }
 
   void set_up() {

@@ -79,8 +79,8 @@ inline constexpr bool is_implicit<Index<N>> = true;
 
 /// A const reference reads as a value does. Only `T&` means more.
 template <class Parameter>
-using Declared = std::conditional_t<std::is_const_v<std::remove_reference_t<Parameter>>, std::remove_cvref_t<Parameter>,
-                                    Parameter>;
+using Declared =
+    std::conditional_t<std::is_const_v<std::remove_reference_t<Parameter>>, std::remove_cvref_t<Parameter>, Parameter>;
 
 template <class Functor, class... Parameters>
 std::type_identity<std::tuple<Declared<Parameters>...>> parameters_of(void (Functor::*)(Parameters...) const);
@@ -100,7 +100,8 @@ constexpr bool matches() {
   return bound;
 }
 
-template <int N, class Parameters, class Arguments, class Sequence = std::make_index_sequence<std::tuple_size_v<Parameters>>>
+template <int N, class Parameters, class Arguments,
+          class Sequence = std::make_index_sequence<std::tuple_size_v<Parameters>>>
 struct Signature;
 
 template <int N, class... Parameters, class... Arguments, std::size_t... I>
@@ -109,9 +110,9 @@ struct Signature<N, std::tuple<Parameters...>, std::tuple<Arguments...>, std::in
 
   /// The position of parameter J's argument; one past the last, where an Implicit stands, if it takes none.
   template <std::size_t J>
-  static constexpr std::size_t position = ((I == J && is_implicit<Parameters>) || ...)
-                                              ? sizeof...(Arguments)
-                                              : ((I < J && !is_implicit<Parameters> ? 1 : 0) + ... + 0);
+  static constexpr std::size_t position =
+      ((I == J && is_implicit<Parameters>) || ...) ? sizeof...(Arguments)
+                                                   : ((I < J && !is_implicit<Parameters> ? 1 : 0) + ... + 0);
   template <std::size_t J>
   using Argument = std::tuple_element_t<position<J>, std::tuple<Arguments..., Implicit<N>>>;
 

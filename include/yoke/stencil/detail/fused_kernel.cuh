@@ -2,8 +2,8 @@
 
 // Several sweeps in one pass over memory, on a GPU.
 //
-// A tile streams along the slowest axis, a slice at a time: in 2D a warp's strip of one row, in 3D a block's patch of one
-// plane. Each sweep keeps its last 2R + 1 input slices in registers and trails the sweep before it by R slices.
+// A tile streams along the slowest axis, a slice at a time: in 2D a warp's strip of one row, in 3D a block's patch of
+// one plane. Each sweep keeps its last 2R + 1 input slices in registers and trails the sweep before it by R slices.
 // Neighbours in x come by shuffle, and in 3D a warp's first and last rows go through shared memory. Tiles overlap by a
 // rim that is computed twice, and stored and counted once.
 //
@@ -17,9 +17,9 @@
 
 namespace yoke::detail {
 
-/// A thread holds `Width` x `Rows` cells of each slice. The loop over slices is unrolled `Period` times, and as many are
-/// on their way from memory. A history shifts by renaming registers if the period is 2Rk + 1, and needs 2R + 1/k of them
-/// for each cell and sweep.
+/// A thread holds `Width` x `Rows` cells of each slice. The loop over slices is unrolled `Period` times, and as many
+/// are on their way from memory. A history shifts by renaming registers if the period is 2Rk + 1, and needs 2R + 1/k of
+/// them for each cell and sweep.
 template <int Depth, int Width, int Rows, int Warps, int Period, int BlocksPerProcessor>
 struct FusedShape {
   static constexpr int depth = Depth;
@@ -136,7 +136,8 @@ class FusedTile {
         owned_ |= (owned_lane && owned_row && in_work ? 1U : 0U) << (j * width + i);
         computed_ |= (computed_row && computable(2, x_ + i) ? 1U : 0U) << (j * width + i);
       }
-      row_offsets_[j] = G::planes ? (stored_offset(1, y_ + j) - stored_offset(1, y_)) * static_cast<int>(args.stride_y) : 0;
+      row_offsets_[j] =
+          G::planes ? (stored_offset(1, y_ + j) - stored_offset(1, y_)) * static_cast<int>(args.stride_y) : 0;
     }
     // A thread outside the stored cells reads the nearest that are there. Nothing that is kept depends on it.
     first_row_ = (stored_offset(2, x_) & -width) + (G::planes ? stored_offset(1, y_) * args.stride_y : 0);
@@ -153,8 +154,9 @@ class FusedTile {
     const int first = storing - round_up(2 * lag, period);
     const int last = end_ + lag;
     // Between these, every sweep's slice is in the box, and all or none of them count. Slices to request are stored.
-    const int steady_begin = max(begin_ == work_begin ? storing : static_cast<int>(args_.stored.begin[axis]) + radius + lag,
-                                 static_cast<int>(args_.box.begin[axis]) + lag);
+    const int steady_begin =
+        max(begin_ == work_begin ? storing : static_cast<int>(args_.stored.begin[axis]) + radius + lag,
+            static_cast<int>(args_.box.begin[axis]) + lag);
     const int steady_end = !steady || args_.sweeps < depth
                                ? first
                                : min(static_cast<int>(min(args_.work.end[axis], args_.box.end[axis])) + radius,
@@ -162,7 +164,8 @@ class FusedTile {
     for_each_operand<P>([&]<int I>(Int<I>) {
       if constexpr (At<I>::field) {
         const std::ptrdiff_t slice = first - args_.stored.begin[axis] - (At<I>::written ? lag + period : 0);
-        registers_.template at<I>().cursor = static_cast<typename At<I>::Element*>(args_.operands[I]) + slice * slice_stride() + first_row_;
+        registers_.template at<I>().cursor =
+            static_cast<typename At<I>::Element*>(args_.operands[I]) + slice * slice_stride() + first_row_;
       }
     });
 #pragma unroll 1
@@ -237,7 +240,8 @@ class FusedTile {
   template <class F>
   __device__ __forceinline__ void for_each_evolving(F body) {
     for_each_operand<P>([&]<int I>(Int<I> operand) {
-      if constexpr (G::template evolves<I>) body(operand, registers_.template at<I>(), shared_.operands.template at<I>());
+      if constexpr (G::template evolves<I>)
+        body(operand, registers_.template at<I>(), shared_.operands.template at<I>());
     });
   }
 
@@ -256,7 +260,8 @@ class FusedTile {
         }
       });
       for_each_operand<P>([&]<int I>(Int<I>) {
-        if constexpr (G::template coefficient<I>) asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address<I>(j))));
+        if constexpr (G::template coefficient<I>)
+          asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address<I>(j))));
       });
     }
     __pipeline_commit();
@@ -274,7 +279,8 @@ class FusedTile {
       for (int j = 0; j < rows; ++j) {
         Part parts[Slices::words];
 #pragma unroll
-        for (int w = 0; w < Slices::words; ++w) parts[w] = reinterpret_cast<const Part&>(shared.arriving[slot][j][w][threadIdx.x]);
+        for (int w = 0; w < Slices::words; ++w)
+          parts[w] = reinterpret_cast<const Part&>(shared.arriving[slot][j][w][threadIdx.x]);
         std::memcpy(&mine.newest[j], parts, sizeof parts);
       }
     });
@@ -308,7 +314,7 @@ class FusedTile {
 #pragma unroll
       for (int j = 0; j < rows; ++j) {
         store_lane(address<P::template partner<I>>(j), mine.newest[j],
-                             tests == Tests::none ? whole_lane : owned_ >> j * width & whole_lane);
+                   tests == Tests::none ? whole_lane : owned_ >> j * width & whole_lane);
       }
     });
   }
@@ -383,7 +389,8 @@ class FusedTile {
       });
 #pragma unroll
       for (int i = 0; i < width; ++i) {
-        const Index<3> index{G::planes ? wrapped(0, slice) : 0, wrapped(1, G::planes ? y_ + j : slice), wrapped(2, x_ + i)};
+        const Index<3> index{G::planes ? wrapped(0, slice) : 0, wrapped(1, G::planes ? y_ + j : slice),
+                             wrapped(2, x_ + i)};
         const int bit = j * width + i;
         compute(s, j, i, index, tests == Tests::none || (slice_computed & has(computed_, bit)),
                 tests == Tests::none || (slice_counted & has(computed_ & owned_, bit)));
@@ -391,8 +398,7 @@ class FusedTile {
     }
   }
 
-  __device__ __forceinline__ void compute(int s, int j, int i, const Index<3>& index,
-                                          bool computed, bool counted) {
+  __device__ __forceinline__ void compute(int s, int j, int i, const Index<3>& index, bool computed, bool counted) {
     Tally trial[P::tallies];
     for_each_reduction<P>([&](int r, ReduceOp) { trial[r] = tallies_[s][r]; });
     Cell<P> cell{{}, index, args_.step + s, &args_.parameters, trial};
@@ -405,7 +411,8 @@ class FusedTile {
         mine.newest[j].cells[i] = centre;
         cell.operands[P::template partner<I>] = {&mine.newest[j].cells[i]};
       } else if constexpr (G::template coefficient<I> && At<I>::radius > 0) {
-        cell.operands[I] = {address<I>(j, period + (s + 1) * radius) + i, args_.stride_y, G::planes ? args_.stride_z : 0};
+        cell.operands[I] = {address<I>(j, period + (s + 1) * radius) + i, args_.stride_y,
+                            G::planes ? args_.stride_z : 0};
       } else if constexpr (G::template coefficient<I>) {
         cell.operands[I] = {&mine.newest[j].cells[i]};
       } else if constexpr (!At<I>::field) {

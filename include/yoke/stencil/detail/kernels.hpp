@@ -101,7 +101,7 @@ struct FusedTiling {
 struct FusedKernel {
   GpuKernel kernel;
   int depth = 0;
-  int period = 0;  ///< chunks are multiples of this many slices
+  int period = 0;   ///< chunks are multiples of this many slices
   int rim_x = 0;    ///< the columns that a tile computes on each side of those it owns
   int owned_x = 0;  ///< the columns and, in 3D, the rows that it owns
   int owned_y = 0;

@@ -141,7 +141,8 @@ class PlainSweep {
 #pragma unroll
     for (int k = 0; k < Length; ++k) {
       for_each_operand<P>([&]<int I>(Int<I>) {
-        if constexpr (At<I>::field && At<I>::radius == 0) lanes.template at<I>().rows[k] = old_lane<I>(offset + k * stride);
+        if constexpr (At<I>::field && At<I>::radius == 0)
+          lanes.template at<I>().rows[k] = old_lane<I>(offset + k * stride);
       });
 #pragma unroll
       for (int i = 0; i < width; ++i) {
@@ -152,7 +153,8 @@ class PlainSweep {
           if constexpr (At<I>::field && At<I>::radius == 0) {
             cell.operands[I] = {&lanes.template at<I>().rows[k].cells[i]};
           } else if constexpr (At<I>::field) {
-            cell.operands[I] = {field<I>(offset), stride_y(), stride_z(), width, {slowest == 0 ? k : 0, slowest == 1 ? k : 0, i}};
+            cell.operands[I] = {
+                field<I>(offset), stride_y(), stride_z(), width, {slowest == 0 ? k : 0, slowest == 1 ? k : 0, i}};
           } else {
             cell.operands[I] = {args_.operands[I]};
           }
