@@ -60,7 +60,7 @@ void find_steady_strips(FusedTiling& tiling, const FusedKernel& fused, const Swe
 /// More chunks fill the device more evenly, but each must warm up. This takes the count with the least modelled time.
 Launch<FusedTiling> fit_fused(const FusedKernel& fused, const Device& device, const SweepArgs& args, int dimensions,
                               int radius) {
-  constexpr double edge_slowdown = 2.4;  // of the loop that tests every cell, by its count of instructions
+  constexpr double edge_slowdown = 2.4;  // of the loop that tests every cell
   constexpr int most_waves = 8;
   FusedTiling tiling{.origin_x = static_cast<int>(lane_start(args, args.work.begin[2]))};
   tiling.strips = static_cast<int>(ceil_div<std::int64_t>(args.work.end[2] - tiling.origin_x, fused.owned_x));
@@ -155,7 +155,10 @@ const SweeperKind& gpu_sweepers() {
       .depths = [](const StageKernels& kernels, const Device& device, int /*dimensions*/) -> Depths {
         const std::vector<FusedKernel> fused = usable_fused(kernels, device);
         if (fused.empty()) return {};
-        return {fused.front().depth, fused.front().depth, fused.size() > 1 ? fused.back().depth : 0};
+        // A kernel can do fewer sweeps than it was compiled for, but slowly, so only the shallowest is asked to.
+        Depths depths{Depths::all_up_to(fused.back().depth), fused.front().depth};
+        for (const FusedKernel& kernel : fused) depths.good |= std::uint64_t{1} << kernel.depth;
+        return depths;
       },
       .make = [](const SweeperSetup& setup) -> std::unique_ptr<Sweeper> { return std::make_unique<GpuSweeper>(setup); },
       .total =

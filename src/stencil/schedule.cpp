@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <array>
+#include <climits>
 
 #include <fmt/core.h>
 
@@ -148,13 +148,13 @@ std::string Schedule::why_not_fused(const StepOptions& options) const {
   if (contains(grid().domain().boundaries, clamped)) return "a clamped boundary changes with every sweep";
   // The fused kernels count cells along an axis in 32 bits.
   const Domain& domain = grid().domain();
-  if (domain.dimensions > 1 && std::ranges::max(domain.size.at) > 1 << 30) return "an axis is longer than 2^30 cells";
+  if (domain.dimensions > 1 && std::ranges::max(domain.size.at) > 1 << 28) return "an axis is longer than 2^28 cells";
   return "";
 }
 
 Schedule::Depth Schedule::choose_depth(const StepOptions& options) const {
   if (options.depth < 0) throw InputError(fmt::format("a depth must be positive, not {}", options.depth));
-  if (std::string reason = why_not_fused(options); !reason.empty()) return {1, 0, std::move(reason)};
+  if (std::string reason = why_not_fused(options); !reason.empty()) return {1, std::move(reason)};
 
   const StageKernels& kernels = *only_stage_->kernels;
   const Decomposition& decomposition = grid().decomposition;
@@ -164,22 +164,28 @@ Schedule::Depth Schedule::choose_depth(const StepOptions& options) const {
       local.push_back(sweepers_for(device).depths(kernels, device, decomposition.domain.dimensions));
     }
   });
-  const Depths depths = std::ranges::min(grid().team.processes().all_gather_values<Depths>(local), {}, &Depths::most);
+  Depths depths = local.front();
+  for (const Depths& other : grid().team.processes().all_gather_values<Depths>(local)) {
+    depths = {depths.good & other.good, std::min(depths.best, other.best)};
+  }
+  if (depths.up_to(INT_MAX) == 1) {
+    return {1,
+            "GPUs fuse stages of radius 1 and 2 in 2D and radius 1 in 3D, with few coefficients and fields that fit in "
+            "registers"};
+  }
 
-  Depth depth{options.depth > 0 ? options.depth : depths.best, depths.shallow,
-              options.depth > 0 ? "asked for" : "the best for this stage on these devices"};
-  if (depths.most == 1)
-    return {1, 0, "GPUs fuse stages of radius 1 and 2 in 2D and radius 1 in 3D, whose fields fit in registers"};
-  if (depth.sweeps > depths.most) depth = {depths.most, depths.shallow, "the most that this stage's kernels hold"};
-
+  Depth depth{depths.up_to(depths.best), "the best for this stage on these devices", depths};
+  if (options.depth > 0) {
+    depth.sweeps = depths.up_to(options.depth);
+    depth.reason = depth.sweeps == options.depth ? "asked for" : "the nearest that this stage has a kernel for";
+  }
   const int radius = largest_radius(kernels.operands);
   for (const Box<3>& part : decomposition.parts) {
     for (int axis = 0; axis < 3 && radius > 0 && !part.empty(); ++axis) {
       const std::int64_t fits = std::max<std::int64_t>(part.extent(axis) / radius, 1);
-      if (has_halo(decomposition, axis) && fits < depth.sweeps) {
-        depth = {static_cast<int>(fits), depths.shallow,
-                 fmt::format("a part is only {} cells thick", part.extent(axis))};
-      }
+      if (!has_halo(decomposition, axis) || fits >= depth.sweeps) continue;
+      depth.sweeps = depths.up_to(fits);
+      depth.reason = fmt::format("a part is only {} cells thick", part.extent(axis));
     }
   }
   return depth;

@@ -34,8 +34,8 @@ class Schedule {
 
   struct Depth {
     int sweeps = 1;
-    int shallow = 0;  ///< see Depths
     std::string reason;
+    Depths depths;  ///< for shorter passes
   };
   /// Collective.
   [[nodiscard]] Depth choose_depth(const StepOptions& options) const;

@@ -50,7 +50,8 @@ SweepArgs StageRunner::geometry(const GridState& grid, int local) const {
     if (sees_index || args.box.extent(axis) < grid.domain().size[axis]) {
       args.period[axis] = grid.domain().size[axis];
     } else {  // the halo is then in the box like any other cell
-      args.box = args.box.with(axis, -grid.layout->halo, grid.domain().size[axis] + grid.layout->halo);
+      constexpr std::int64_t beyond_any_tile = 1 << 10;
+      args.box = args.box.with(axis, -beyond_any_tile, grid.domain().size[axis] + beyond_any_tile);
     }
   }
   for (std::size_t position = 0; position < operands.size(); ++position) {

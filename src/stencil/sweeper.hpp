@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <memory>
 
 #include <yoke/stencil/action.hpp>
@@ -28,9 +29,14 @@ struct TotalArgs {
 
 /// The depths at which a device fuses a stage well.
 struct Depths {
-  int most = 1;
-  int best = 1;
-  int shallow = 0;  ///< if not 0, passes of up to this many sweeps are much cheaper than deeper ones
+  std::uint64_t good = 1 << 1;  ///< a bit for each
+  std::int64_t best = 1;
+
+  /// The deepest good one, up to `most`.
+  [[nodiscard]] int up_to(std::int64_t most) const {
+    return static_cast<int>(std::bit_width(most < 63 ? good & ((std::uint64_t{2} << most) - 1) : good)) - 1;
+  }
+  static constexpr std::uint64_t all_up_to(int depth) { return (std::uint64_t{2} << depth) - 2; }
 };
 
 struct SweeperSetup {

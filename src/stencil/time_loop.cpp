@@ -103,8 +103,7 @@ class TimeLoop {
     const Schedule::Depth& depth = step_.depth();
     for (int slot = 0; slot < batch.steps; slot += batch.passes.back().sweeps) {
       const int fast = batch.first_exact - slot;
-      int sweeps = std::clamp(fast, 1, depth.sweeps);
-      if (sweeps < depth.sweeps && sweeps <= 2 * depth.shallow) sweeps = std::min(sweeps, depth.shallow);
+      const int sweeps = depth.depths.up_to(std::clamp(fast, 1, depth.sweeps));
       batch.passes.push_back({first + slot, slot, sweeps, fast <= 0});
     }
     return batch;

@@ -16,9 +16,12 @@ struct CellPointer {
   int width;
   /// From `data` to the cell. Cells that share one `data` have equal expressions for the addresses of their neighbours.
   int offset[3];
+  /// If set, this cell in a thread's own copy of the lanes above and below it.
+  const void* column;
 
   template <class T>
   [[nodiscard]] YOKE_FUNCTION T read(int dz = 0, int dy = 0, int dx = 0) const {
+    if (column != nullptr && dy == 0 && dx == 0) return static_cast<const T*>(column)[dz * width];
     const T* row = static_cast<const T*>(data) + (offset[0] + dz) * stride_z + (offset[1] + dy) * stride_y;
     const int x = offset[2] + dx;
 #ifdef __CUDA_ARCH__

@@ -8,8 +8,8 @@
 // rim that is computed twice, and stored and counted once.
 //
 // A tile counts each sweep's slices with the same lag that it computes them: all sweeps start counting when the last
-// one starts storing. So the same loop, with no test in it, serves from a tile's first slice to its last, except where
-// it meets the end of the work or of the stage's box.
+// one starts storing, and the tile before it, on this device or another, has counted up to there. So one loop with no
+// test in it serves from a tile's first slice to its last, except where it meets the end of the stage's box.
 
 #include <cuda_pipeline.h>
 
@@ -57,15 +57,16 @@ struct FusedGeometry {
   static constexpr bool coefficient = At<I>::field && !At<I>::written && !evolves<I>;
 
   template <int... I>
-  static constexpr bool any_coefficient_neighbours(std::integer_sequence<int, I...>) {
-    return ((coefficient<I> && At<I>::radius > 0) || ...);
+  static constexpr bool any_coefficient(int least_radius, std::integer_sequence<int, I...>) {
+    return ((coefficient<I> && At<I>::radius >= least_radius) || ...);
   }
   template <int... I>
   static constexpr bool any_evolving_window(std::integer_sequence<int, I...>) {
     return ((evolves<I> && At<I>::role == Role::window) || ...);
   }
   /// The functor may not be called on cells outside the box, or at the edge of the stored ones.
-  static constexpr bool branches = P::sees_index || any_coefficient_neighbours(typename P::Sequence{});
+  static constexpr bool branches = P::sees_index || any_coefficient(1, typename P::Sequence{});
+  static constexpr bool has_coefficients = any_coefficient(0, typename P::Sequence{});
   static constexpr bool reads_corners = any_evolving_window(typename P::Sequence{});
 
   template <int I>
@@ -99,6 +100,10 @@ struct FusedGeometry {
   };
 };
 
+/// What a slice must test: nothing where all its cells are in the box and each lane is owned wholly or not at all; each
+/// cell at the sides of the box and in 3D; and each sweep as well at the ends of the box.
+enum class Tests { none, cells, all };
+
 template <class P, class Shape>
 class FusedTile {
   using G = FusedGeometry<P, Shape>;
@@ -111,9 +116,6 @@ class FusedTile {
   static constexpr unsigned whole_lane = (1U << width) - 1;
   template <int I>
   using At = typename P::template At<I>;
-
-  /// Which tests a slice needs. Nearly all slices need none in 2D, and only `cells` in 3D.
-  enum class Tests { none, cells, all };
 
  public:
   /// The tile owns the slices from `begin` to `end`, and its rim starts at `left` and `top`.
@@ -136,6 +138,7 @@ class FusedTile {
         owned_ |= (owned_lane && owned_row && in_work ? 1U : 0U) << (j * width + i);
         computed_ |= (computed_row && computable(2, x_ + i) ? 1U : 0U) << (j * width + i);
       }
+      whole_rows_ |= ((owned_ >> j * width & whole_lane) == whole_lane ? 1U : 0U) << j;
       row_offsets_[j] =
           G::planes ? (stored_offset(1, y_ + j) - stored_offset(1, y_)) * static_cast<int>(args.stride_y) : 0;
     }
@@ -144,23 +147,25 @@ class FusedTile {
     clear_tallies();
   }
 
-  /// `steady` says that, in 2D, every column is in the box and every lane is owned wholly or not at all.
-  __device__ __forceinline__ void run(bool steady) {
+  /// `Steady` is the tests that slices need away from the ends of the box.
+  template <Tests Steady>
+  __device__ __forceinline__ void run() {
     constexpr int axis = G::axis;
     constexpr int lag = depth * radius;
     constexpr int run_slices = round_up(ceil_div(narrow_run_cells, width * rows), period);
-    const int work_begin = static_cast<int>(args_.work.begin[axis]);
     const int storing = begin_ + lag;
-    const int first = storing - round_up(2 * lag, period);
+    const int first = storing - round_up(starts_grid() ? lag : 2 * lag, period);
     const int last = end_ + lag;
-    // Between these, every sweep's slice is in the box, and all or none of them count. Slices to request are stored.
-    const int steady_begin =
-        max(begin_ == work_begin ? storing : static_cast<int>(args_.stored.begin[axis]) + radius + lag,
-            static_cast<int>(args_.box.begin[axis]) + lag);
-    const int steady_end = !steady || args_.sweeps < depth
-                               ? first
-                               : min(static_cast<int>(min(args_.work.end[axis], args_.box.end[axis])) + radius,
-                                     static_cast<int>(args_.stored.end[axis]) - ahead);
+
+    // Between these, every sweep is asked for, its slice is in the box, and either all sweeps count or none does.
+    const bool tests_warm_up = starts_grid() || args_.sweeps < depth;
+    int steady_begin = max(tests_warm_up ? storing : first, static_cast<int>(args_.box.begin[axis]) + lag);
+    int steady_end = args_.sweeps < depth ? first : min(last, static_cast<int>(args_.box.end[axis]) + radius);
+    if constexpr (G::has_coefficients) {  // which are read where they lie
+      steady_begin = max(steady_begin, static_cast<int>(args_.stored.begin[axis]) + radius + lag);
+      steady_end = min(steady_end, static_cast<int>(args_.stored.end[axis]));
+    }
+
     for_each_operand<P>([&]<int I>(Int<I>) {
       if constexpr (At<I>::field) {
         const std::ptrdiff_t slice = first - args_.stored.begin[axis] - (At<I>::written ? lag + period : 0);
@@ -169,7 +174,7 @@ class FusedTile {
       }
     });
 #pragma unroll 1
-    for (int slot = 0; slot < ahead; ++slot) request<Tests::all>(first + slot, slot);
+    for (int slot = 0; slot < ahead; ++slot) request(first + slot, slot);
 
     for (int t = first; t < last;) {
       const int stop = t < storing ? storing : min(t + run_slices, last);
@@ -184,11 +189,9 @@ class FusedTile {
 #pragma unroll 1
       for (const int limit = min(stop, steady_end - period + 1); t < limit; t += period) {
 #pragma unroll
-        for (int phase = 0; phase < period; ++phase) {
-          advance<G::planes ? Tests::cells : Tests::none>(t + phase, phase, stores);
-        }
+        for (int phase = 0; phase < period; ++phase) advance<Steady>(t + phase, phase, stores);
       }
-      if (t > storing || begin_ == work_begin) {
+      if (t > storing || tests_warm_up) {
         widen();
       } else {
         clear_tallies();
@@ -212,6 +215,9 @@ class FusedTile {
   }
 
  private:
+  /// Whether no slice comes before this tile's, so that no other tile counts its first ones.
+  __device__ __forceinline__ bool starts_grid() const { return begin_ == args_.stored.begin[G::axis]; }
+
   __device__ __forceinline__ int wrapped(int axis, int position) const {
     const int period = static_cast<int>(args_.period[axis]);
     return position < 0 ? position + period : position >= period ? position - period : position;
@@ -227,10 +233,9 @@ class FusedTile {
     return min(max(position, origin), static_cast<int>(args_.stored.end[axis]) - 1) - origin;
   }
   __device__ __forceinline__ std::ptrdiff_t slice_stride() const { return G::planes ? args_.stride_z : args_.stride_y; }
-  template <Tests tests>
   __device__ __forceinline__ bool is_stored(int slice) const {
-    return tests != Tests::all || (slice >= static_cast<int>(args_.stored.begin[G::axis]) &&
-                                   slice < static_cast<int>(args_.stored.end[G::axis]));
+    const int origin = static_cast<int>(args_.stored.begin[G::axis]);
+    return static_cast<unsigned>(slice - origin) < static_cast<unsigned>(args_.stored.end[G::axis] - origin);
   }
   /// Row j of the thread's cells, `behind` slices before the operand's cursor.
   template <int I>
@@ -246,11 +251,10 @@ class FusedTile {
   }
 
   /// Starts a slice on its way: into shared memory if it evolves, into the L2 cache if it is a coefficient.
-  template <Tests tests>
   __device__ __forceinline__ void request(int slice, int slot) {
 #pragma unroll
     for (int j = 0; j < rows; ++j) {
-      if (!is_stored<tests>(slice)) break;
+      if (!is_stored(slice)) break;
       for_each_evolving([&]<int I>(Int<I>, auto&, auto& shared) {
         using Slices = typename G::template SharedSlices<I>;
 #pragma unroll
@@ -260,8 +264,7 @@ class FusedTile {
         }
       });
       for_each_operand<P>([&]<int I>(Int<I>) {
-        if constexpr (G::template coefficient<I>)
-          asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address<I>(j))));
+        if constexpr (G::template coefficient<I>) prefetch_to_l2(address<I>(j));
       });
     }
     __pipeline_commit();
@@ -290,7 +293,7 @@ class FusedTile {
   template <Tests tests>
   __device__ __forceinline__ void advance(int t, int phase, bool stores) {
     receive(phase);
-    request<tests>(t + ahead, phase == 0 ? ahead : phase - 1);
+    request(t + ahead, phase == 0 ? ahead : phase - 1);
     if constexpr (G::planes) __syncthreads();
 
     unsigned computed = ~0U;  // a bit for each sweep, which lane s works out for sweep s
@@ -298,8 +301,8 @@ class FusedTile {
     if constexpr (tests == Tests::all) {
       const int s = threadIdx.x % warp_threads;
       const int slice = t - (s + 1) * radius;
-      const bool mine = (begin_ == args_.work.begin[G::axis] ? slice >= begin_ : t >= begin_ + depth * radius) &&
-                        slice < args_.work.end[G::axis];
+      const int skew = (args_.sweeps - 1 - s) * radius;
+      const bool mine = (starts_grid() || slice >= begin_ + skew) && slice < end_ + skew;
       computed = __ballot_sync(whole_warp, s < args_.sweeps && computable(G::axis, slice));
       counted = computed & __ballot_sync(whole_warp, mine);
     }
@@ -309,13 +312,15 @@ class FusedTile {
       sweep<tests>(s, t - (s + 1) * radius, has(computed, s), has(counted, s));
     }
 
-    if (!stores) return;
     for_each_evolving([&]<int I>(Int<I>, auto& mine, auto&) {
+      constexpr int next = P::template partner<I>;
 #pragma unroll
       for (int j = 0; j < rows; ++j) {
-        store_lane(address<P::template partner<I>>(j), mine.newest[j],
-                   tests == Tests::none ? whole_lane : owned_ >> j * width & whole_lane);
+        if (stores && (tests == Tests::none || has(whole_rows_, j))) store_lane(address<next>(j), mine.newest[j]);
       }
+      if (tests == Tests::none || !stores || whole_rows_ != 0 || owned_ == 0) return;
+#pragma unroll
+      for (int j = 0; j < rows; ++j) store_cells(address<next>(j), mine.newest[j], owned_ >> j * width);
     });
   }
 
@@ -383,7 +388,7 @@ class FusedTile {
     for (int j = 0; j < rows; ++j) {
       for_each_operand<P>([&]<int I>(Int<I>) {
         if constexpr (G::template coefficient<I> && At<I>::radius == 0) {
-          if (!is_stored<tests>(slice)) return;
+          if (tests == Tests::all && !is_stored(slice)) return;
           registers_.template at<I>().newest[j] = load_lane<width>(address<I>(j, period + (s + 1) * radius));
         }
       });
@@ -457,6 +462,7 @@ class FusedTile {
   int y_;
   unsigned owned_ = 0;  ///< a bit for each of the thread's cells in a slice
   unsigned computed_ = 0;
+  unsigned whole_rows_ = 0;  ///< a bit for each row that is owned, unless the work ends within the lane
   std::ptrdiff_t first_row_;
   int row_offsets_[rows];
   PerOperand<G::template OperandRegisters, typename P::Sequence> registers_{};
@@ -495,8 +501,14 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks_per_processor)
                             tiling.origin_x + strip * G::owned_x - G::rim_x,
                             static_cast<int>(args.work.begin[1]) + band * G::owned_y - G::rim_y, chunk_begin(chunk),
                             chunk_begin(chunk + 1));
-  fused.run(steady);
-  fused.write_partials(warp);
+  // The two share no live registers, so the rarer one cannot make the other spill.
+  if (!G::planes && steady) {
+    fused.template run<Tests::none>();
+    fused.write_partials(warp);
+  } else {
+    fused.template run<Tests::cells>();
+    fused.write_partials(warp);
+  }
 }
 
 template <class P, class Shape>

@@ -23,45 +23,64 @@ constexpr int lane_width(Operands operands) {
 constexpr int plain_length(int dimensions, Operands operands) {
   int bytes = 0;
   for (const OperandInfo& operand : operands) {
-    if (is_field(operand.role)) bytes += operand.bytes * (operand.role == Role::window ? operand.radius * 3 : 1);
+    if (is_field(operand.role)) bytes += operand.bytes * (operand.role == Role::window ? 3 * operand.radius : 1);
   }
-  return dimensions == 1 || bytes > 32 ? 1 : bytes > 16 ? 2 : 4;
+  return dimensions == 1 || bytes > 64 ? 1 : bytes > 16 || largest_radius(operands) > 2 ? 2 : 4;
 }
 
-/// The registers that a thread keeps for each fused sweep; 0 if the stage cannot be fused.
+/// What a fused tile keeps for each sweep, with one lane of `width` x `rows` cells a thread.
+struct FusedCost {
+  int registers = 0;  ///< 0 if the stage cannot be fused
+  int coefficient_bytes = 0;
+};
+
 template <class P>
-constexpr int registers_per_sweep(int width, int rows) {
-  if (P::dimensions == 1 || P::radius == 0 || P::radius > (P::dimensions == 2 ? 2 : 1)) return 0;
-  int registers = 0;
+constexpr FusedCost fused_cost(int width, int rows) {
+  if (P::dimensions == 1 || P::radius == 0 || P::radius > (P::dimensions == 2 ? 2 : 1)) return {};
+  FusedCost cost;
   for (int position = 0; position < P::count; ++position) {
     const OperandInfo& operand = P::operands[position];
     const bool paired = P::partners[position] >= 0;
-    if (is_written(operand.role) && !paired) return 0;
-    if (!is_read_only_field(operand.role) || !paired) continue;
+    if (is_written(operand.role) && !paired) return {};
+    if (!is_read_only_field(operand.role)) continue;
     const int margin = operand.role == Role::window ? 2 * operand.radius : 0;
-    const int cells = (width + margin) * (rows + (P::dimensions == 3 ? margin : 0));
-    registers += (P::radius + operand.radius + 1) * cells * ceil_div(operand.bytes, 4);
+    const int words = (width + margin) * (rows + (P::dimensions == 3 ? margin : 0)) * ceil_div(operand.bytes, 4);
+    // The slices of the history, and one more in all or half as many again: see FusedShape.
+    const int half_slices = 2 * (P::radius + operand.radius) + (P::dimensions == 2 && P::radius == 1 ? 1 : 2);
+    (paired ? cost.registers : cost.coefficient_bytes) += paired ? half_slices * words / 2 : operand.bytes;
   }
-  return registers == 0 ? 0 : registers + 2 * P::reductions;
+  // Each sweep reads the coefficients again, so with many of them the caches overflow and one sweep a pass is faster.
+  if (cost.registers == 0 || cost.coefficient_bytes > (P::dimensions == 2 ? 32 : 16)) return {};
+  cost.registers += P::reductions;
+  return cost;
 }
 
+/// A block of eight warps to a multiprocessor, with all the registers that a thread can have.
 template <class P>
-void add_fused_kernels(StageKernels& kernels) {
-  constexpr bool planes = P::dimensions == 3;
-  constexpr int width = planes ? lane_width(P::operands) : 4;
-  constexpr int register_budget = 208;
-  constexpr int rows = !planes ? 1 : registers_per_sweep<P>(width, 4) * 2 <= register_budget ? 4 : 2;
-  constexpr int per_sweep = registers_per_sweep<P>(width, rows);
-  constexpr int depth = per_sweep == 0 ? 0 : std::min(register_budget / per_sweep, planes ? 4 : 12 / P::radius);
-  constexpr int window = 2 * P::radius + 1;
-  if constexpr (planes && depth >= 2) {
-    kernels.fused.push_back(fused_kernel<P, FusedShape<depth, width, rows, 8, window, 1>>());
-  } else if constexpr (depth >= 2) {
-    constexpr int period = P::radius == 1 ? 2 * window : window;
-    kernels.fused.push_back(fused_kernel<P, FusedShape<depth, width, 1, 4, period, 2>>());
-    if constexpr (depth >= 8) {  // for the sweeps left over at the end of a run
-      kernels.fused.push_back(fused_kernel<P, FusedShape<4, width, 1, 4, period, 2>>());
-    }
+void add_fused_planes(StageKernels& kernels) {
+  constexpr int width = lane_width(P::operands);
+  constexpr int budget = 208;
+  constexpr int rows = 2 * fused_cost<P>(width, 4).registers <= budget ? 4 : 2;
+  constexpr int registers = fused_cost<P>(width, rows).registers;
+  if constexpr (registers > 0 && 2 * registers <= budget) {
+    kernels.fused.push_back(fused_kernel<P, FusedShape<std::min(budget / registers, 4), width, rows, 8, 3, 1>>());
+  }
+}
+
+/// Twelve warps to a multiprocessor hide latency better than eight with deeper tiles. A shallower kernel takes the
+/// sweeps that are left at the end of a run.
+template <class P>
+void add_fused_strips(StageKernels& kernels) {
+  constexpr int width = lane_width(P::operands);
+  constexpr FusedCost cost = fused_cost<P>(width, 1);
+  if constexpr (cost.registers > 0 && cost.registers <= 100) {
+    constexpr int widest_rim = width == 4 && cost.coefficient_bytes == 0 ? 10 : 8;
+    constexpr int fits = std::clamp(132 / cost.registers, 2, widest_rim / P::radius);
+    constexpr int depth = fits > 4 ? fits / 2 * 2 : fits;
+    constexpr int blocks = depth * cost.registers <= 132 ? 3 : 2;
+    constexpr int period = P::radius == 1 && cost.coefficient_bytes > 0 ? 3 : 5;  // or too many loads move up
+    kernels.fused.push_back(fused_kernel<P, FusedShape<depth, width, 1, 4, period, blocks>>());
+    if constexpr (depth >= 8) kernels.fused.push_back(fused_kernel<P, FusedShape<4, width, 1, 4, period, blocks>>());
   }
 }
 
@@ -69,13 +88,22 @@ template <class P>
 void add_gpu_kernels(StageKernels& kernels) {
   constexpr int dimensions = P::dimensions;
   constexpr int width = lane_width(P::operands);
-  kernels.plain = plain_kernel<P, PlainShape<dimensions, width, plain_length(dimensions, P::operands)>>();
+  if constexpr (dimensions == 3 && P::radius > 1 && count_role(P::operands, Role::star) == 1 &&
+                count_role(P::operands, Role::window) == 0) {
+    kernels.plain = plain_kernel<P, PlainShape<3, width, 64, 16, 16, true>>();
+  } else {
+    kernels.plain = plain_kernel<P, PlainShape<dimensions, width, plain_length(dimensions, P::operands)>>();
+  }
   if constexpr (P::reductions > 0) {
     constexpr int threads = 256;
     kernels.exact = plain_kernel<P, PlainShape<dimensions, width, 1>, true>();
     kernels.total = {reinterpret_cast<const void*>(total_partials<threads>), {threads, 1, 1}};
   }
-  add_fused_kernels<P>(kernels);
+  if constexpr (dimensions == 3) {
+    add_fused_planes<P>(kernels);
+  } else {
+    add_fused_strips<P>(kernels);
+  }
 }
 
 }  // namespace yoke::detail

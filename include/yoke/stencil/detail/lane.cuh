@@ -28,16 +28,21 @@ __device__ __forceinline__ Lane<T, Width> load_lane(const T* first) {
   return *reinterpret_cast<const Lane<T, Width>*>(first);
 }
 
-/// Stores the cells whose bits are set.
+__device__ __forceinline__ void prefetch_to_l2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
+}
+
 template <class T, int Width>
-__device__ __forceinline__ void store_lane(T* first, const Lane<T, Width>& lane, unsigned mask) {
-  if (mask == (1U << Width) - 1) {
-    *reinterpret_cast<Lane<T, Width>*>(first) = lane;
-  } else if (mask != 0) {
+__device__ __forceinline__ void store_lane(T* first, const Lane<T, Width>& lane) {
+  *reinterpret_cast<Lane<T, Width>*>(first) = lane;
+}
+
+/// Stores the cells whose bits are set, one by one.
+template <class T, int Width>
+__device__ __forceinline__ void store_cells(T* first, const Lane<T, Width>& lane, unsigned mask) {
 #pragma unroll
-    for (int i = 0; i < Width; ++i) {
-      if (has(mask, i)) first[i] = lane.cells[i];
-    }
+  for (int i = 0; i < Width; ++i) {
+    if (has(mask, i)) first[i] = lane.cells[i];
   }
 }
 

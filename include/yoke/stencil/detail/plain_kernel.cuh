@@ -3,16 +3,21 @@
 // One sweep of any stage on a GPU.
 //
 // A thread computes `Width` cells along x by `Length` along the slowest axis, and only then stores. With no store in
-// between, the compiler loads each neighbour once for all of them, by vectors.
+// between, the compiler loads each neighbour once for all of them, by vectors. Wide 3D stencils march along z instead,
+// with each cell's neighbours along z in registers, because those are too far apart to stay in the L1 cache.
+
+#include <algorithm>
 
 #include <yoke/stencil/detail/lane.cuh>
 
 namespace yoke::detail {
 
-template <int N, int Width, int Length, int Lanes = N == 1 ? 256 : 32, int Rows = 256 / Lanes>
+template <int N, int Width, int Length, int Lanes = N == 1 ? 256 : 32, int Rows = 256 / Lanes, bool Marches = false>
 struct PlainShape {
   static constexpr int width = Width;
   static constexpr int length = Length;
+  static constexpr bool marches = Marches;
+  static constexpr int blocks_per_processor = Marches ? 1 : 2;
   static constexpr int lanes = Lanes;
   static constexpr int rows = Rows;
   static constexpr int threads = Lanes * Rows;
@@ -45,20 +50,29 @@ class PlainSweep {
     if (in_work == 0) return;
     in_box &= in_work;
 
-    if (Shape::length > 1 && in_box != 0 && computed(first) && computed(along(first, Shape::length - 1))) {
-      sweep_rows<Shape::length>(first, in_work, in_box);
-    } else {
+    // The thread's rows from `begin` to `end` are computed. The rest of those in the work keep their values.
+    const Box<3> computed = args_.work & args_.box;
+    const auto rows_before = [&](std::int64_t position) {
+      return static_cast<int>(std::clamp<std::int64_t>(position - first[slowest], 0, Shape::length));
+    };
+    const bool any = in_box != 0 && (P::dimensions < 3 || within(computed, 1, first[1]));
+    const int begin = rows_before(computed.begin[slowest]);
+    const int end = any ? rows_before(computed.end[slowest]) : begin;
+    const std::ptrdiff_t offset = offset_of(first);
+    if (!Shape::marches && end - begin == Shape::length)
+      return sweep_rows<block_length>(first, offset, in_work, in_box);
+
+    if (Shape::marches && begin < end) fill_columns(offset + begin * stride());
 #pragma unroll 1
-      for (int k = 0; k < Shape::length; ++k) {
-        const Index<3> row = along(first, k);
-        if (in_box != 0 && computed(row)) {
-          sweep_rows<1>(row, in_work, in_box);
-        } else if (holds_row(args_.work, row)) {
-          keep(offset_of(row), in_work);
-        }
-      }
+    for (int k = begin; k < end; ++k) {
+      if (Shape::marches) move_columns(offset + k * stride(), k + prefetched_planes < end);
+      sweep_rows<1>(along(first, k), offset + k * stride(), in_work, in_box);
     }
-    for_each_reduction<P>([&](int r, ReduceOp op) { tallies_[r].widen(op); });
+    if (P::dimensions == 3 && !within(args_.work, 1, first[1])) return;
+#pragma unroll 1
+    for (int k = 0; k < rows_before(args_.work.end[slowest]); ++k) {
+      if (k < begin || k >= end) keep(offset + k * stride(), in_work);
+    }
   }
 
   __device__ __forceinline__ void finish() {
@@ -85,28 +99,29 @@ class PlainSweep {
  private:
   static constexpr int width = Shape::width;
   static constexpr int slowest = P::dimensions == 3 ? 0 : 1;
+  static constexpr int block_length = Shape::marches ? 1 : Shape::length;
+  static constexpr int prefetched_planes = 3;
   template <int I>
   using At = typename P::template At<I>;
 
   template <int I>
   struct Lanes {
-    Lane<typename At<I>::Element, width> rows[Shape::length];
+    Lane<typename At<I>::Element, width> rows[block_length];
+  };
+  template <int I>
+  struct Column {
+    Lane<typename At<I>::Element, width> planes[2 * At<I>::radius + 1];
   };
 
   __device__ __forceinline__ static bool within(const Box<3>& box, int axis, std::int64_t position) {
     return position >= box.begin[axis] && position < box.end[axis];
   }
-  __device__ __forceinline__ static bool holds_row(const Box<3>& box, const Index<3>& row) {
-    return (P::dimensions < 3 || within(box, 0, row[0])) && (P::dimensions < 2 || within(box, 1, row[1]));
-  }
   __device__ __forceinline__ static Index<3> along(Index<3> cell, int distance) {
     cell[slowest] += distance;
     return cell;
   }
-  __device__ __forceinline__ bool computed(const Index<3>& row) const {
-    return holds_row(args_.work, row) && holds_row(args_.box, row);
-  }
 
+  __device__ __forceinline__ std::ptrdiff_t stride() const { return slowest == 0 ? stride_z() : stride_y(); }
   __device__ __forceinline__ std::ptrdiff_t stride_y() const { return P::dimensions > 1 ? args_.stride_y : 0; }
   __device__ __forceinline__ std::ptrdiff_t stride_z() const { return P::dimensions > 2 ? args_.stride_z : 0; }
   __device__ __forceinline__ std::ptrdiff_t offset_of(const Index<3>& cell) const {
@@ -124,25 +139,58 @@ class PlainSweep {
     return load_lane<width>(At<I>::role == Role::next ? previous + offset : field<I>(offset));
   }
 
+  template <int I, class Cells>
+  __device__ __forceinline__ void store(std::ptrdiff_t offset, const Cells& lane, unsigned mask) const {
+    if (mask == (1U << width) - 1) return store_lane(field<I>(offset), lane);
+    store_cells(field<I>(offset), lane, mask);
+  }
+
+  /// Leaves the columns one plane short of `offset`.
+  __device__ __forceinline__ void fill_columns(std::ptrdiff_t offset) {
+    for_each_operand<P>([&]<int I>(Int<I>) {
+      constexpr int radius = At<I>::radius;
+#pragma unroll
+      for (int dz = -radius; dz < radius; ++dz) {
+        if constexpr (radius > 0)
+          columns_.template at<I>().planes[radius + dz + 1] = old_lane<I>(offset + dz * stride());
+      }
+    });
+  }
+
+  /// Moves them on to `offset`, and starts later planes on their way.
+  __device__ __forceinline__ void move_columns(std::ptrdiff_t offset, bool prefetches) {
+    for_each_operand<P>([&]<int I>(Int<I>) {
+      constexpr int radius = At<I>::radius;
+      if constexpr (radius > 0) {
+        auto& planes = columns_.template at<I>().planes;
+#pragma unroll
+        for (int plane = 0; plane < 2 * radius; ++plane) planes[plane] = planes[plane + 1];
+        planes[2 * radius] = old_lane<I>(offset + radius * stride());
+      }
+      if constexpr (At<I>::field && (!At<I>::written || At<I>::role == Role::update)) {
+        if (prefetches) prefetch_to_l2(field<I>(offset + (radius + prefetched_planes) * stride()));
+      }
+    });
+  }
+
   /// Cells outside the box keep their value in the next buffer.
   __device__ __forceinline__ void keep(std::ptrdiff_t offset, unsigned mask) const {
     for_each_operand<P>([&]<int I>(Int<I>) {
       if constexpr (At<I>::role == Role::next) {
-        store_lane(field<I>(offset), old_lane<I>(offset), mask);
+        store<I>(offset, old_lane<I>(offset), mask);
       }
     });
   }
 
   template <int Length>
-  __device__ __forceinline__ void sweep_rows(const Index<3>& first, unsigned in_work, unsigned in_box) {
-    const std::ptrdiff_t offset = offset_of(first);
-    const std::ptrdiff_t stride = P::dimensions == 3 ? stride_z() : stride_y();
+  __device__ __forceinline__ void sweep_rows(const Index<3>& first, std::ptrdiff_t offset, unsigned in_work,
+                                             unsigned in_box) {
     PerOperand<Lanes, typename P::Sequence> lanes;
 #pragma unroll
     for (int k = 0; k < Length; ++k) {
       for_each_operand<P>([&]<int I>(Int<I>) {
         if constexpr (At<I>::field && At<I>::radius == 0)
-          lanes.template at<I>().rows[k] = old_lane<I>(offset + k * stride);
+          lanes.template at<I>().rows[k] = old_lane<I>(offset + k * stride());
       });
 #pragma unroll
       for (int i = 0; i < width; ++i) {
@@ -155,6 +203,8 @@ class PlainSweep {
           } else if constexpr (At<I>::field) {
             cell.operands[I] = {
                 field<I>(offset), stride_y(), stride_z(), width, {slowest == 0 ? k : 0, slowest == 1 ? k : 0, i}};
+            if constexpr (Shape::marches)
+              cell.operands[I].column = &columns_.template at<I>().planes[At<I>::radius].cells[i];
           } else {
             cell.operands[I] = {args_.operands[I]};
           }
@@ -166,11 +216,12 @@ class PlainSweep {
     for (int k = 0; k < Length; ++k) {
       for_each_operand<P>([&]<int I>(Int<I>) {
         if constexpr (At<I>::written) {
-          store_lane(field<I>(offset + k * stride), lanes.template at<I>().rows[k], in_box);
+          store<I>(offset + k * stride(), lanes.template at<I>().rows[k], in_box);
         }
       });
-      if (in_box != in_work) keep(offset + k * stride, in_work & ~in_box);
+      if (in_box != in_work) keep(offset + k * stride(), in_work & ~in_box);
     }
+    for_each_reduction<P>([&](int r, ReduceOp op) { tallies_[r].widen(op); });
   }
 
   /// Where it is allowed, calls the functor regardless and discards its tallies, so that no branch parts the loads.
@@ -189,12 +240,13 @@ class PlainSweep {
 
   const typename P::Functor& functor_;
   const SweepArgs& args_;
+  PerOperand<Column, typename P::Sequence> columns_;
   Tally tallies_[P::tallies];
   ExactSum exact_[P::tallies];
 };
 
 template <class P, class Shape, bool Exact>
-__global__ void __launch_bounds__(Shape::threads, 512 / Shape::threads)
+__global__ void __launch_bounds__(Shape::threads, Shape::blocks_per_processor)
     plain_sweep(const __grid_constant__ typename P::Functor functor, const __grid_constant__ SweepArgs args,
                 const __grid_constant__ PlainTiling tiling) {
   PlainSweep<P, Shape, Exact> sweep(functor, args);
