@@ -3,14 +3,17 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_library(yoke_bench STATIC
   bench.cpp
   jacobi.cpp
+  models.cpp
   plain_cpu.cpp
+  projection.cpp
+  runtime.cpp
   stencil_support.cpp
 )
 yoke_kernel_sources(stencil_support.cpp)
 if(YOKE_WITH_CUDA)
-  target_sources(yoke_bench PRIVATE plain_gpu.cu)
+  target_sources(yoke_bench PRIVATE cuda_calls.cu plain_gpu.cu)
 else()
-  target_sources(yoke_bench PRIVATE plain_no_gpu.cpp)
+  target_sources(yoke_bench PRIVATE cuda_calls_absent.cpp plain_no_gpu.cpp)
 endif()
 target_include_directories(yoke_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(yoke_bench PUBLIC yoke::yoke PRIVATE yoke_solver fmt::fmt OpenMP::OpenMP_CXX)

@@ -5,14 +5,26 @@
 
 #include <yoke/assembly/devices.hpp>
 #include <yoke/assembly/team.hpp>
+#include <yoke/core/error.hpp>
 
 #include "bench.hpp"
 
 namespace yoke::bench {
+namespace {
+
+Measured summary(std::span<double> samples) {
+  std::ranges::sort(samples);
+  const double median = samples[samples.size() / 2];
+  return {median, (samples.back() - samples.front()) / median};
+}
+
+}  // namespace
 
 std::span<const Benchmark> benchmarks() {
   static constexpr auto table = std::to_array<Benchmark>({
       {"jacobi", "1000 sweeps, with every sweep's norm", bench_jacobi},
+      {"models", "Jacobi in float, with every sweep's norm, under each model", bench_models},
+      {"runtime", "copies, launches and the link check, beside the bare calls", bench_runtime},
   });
   return table;
 }
@@ -21,14 +33,24 @@ Measured measure(const std::function<double()>& sample, int count) {
   sample();
   std::vector<double> samples(count);
   std::ranges::generate(samples, sample);
-  std::ranges::sort(samples);
-  const double median = samples[count / 2];
-  return {median, (samples.back() - samples.front()) / median};
+  return summary(samples);
+}
+
+Compared measure_beside(const std::function<double()>& sample, const std::function<double()>& baseline, int count) {
+  std::vector<double> baselines;
+  const Measured value = measure(
+      [&] {
+        baselines.push_back(baseline());
+        return sample();
+      },
+      count);
+  return {value, summary(std::span(baselines).last(count))};
 }
 
 Team Context::first_device(int partitions) const {
   const std::string whole = device().label().substr(0, device().label().find('['));
   if (partitions == 1 && device().info().partitions == 1) return make_team({device()});
+  if (device().info().modelled_time) throw InputError("this benchmark needs a GPU or the CPU, not a simulated machine");
   return make_team(devices(partitions == 1 ? whole : fmt::format("{}/{}", whole, partitions)));
 }
 

@@ -19,6 +19,14 @@ struct Measured {
 /// Calls `sample` once to warm up, and then `count` times.
 Measured measure(const std::function<double()>& sample, int count = 3);
 
+struct Compared {
+  Measured value;
+  Measured baseline;
+};
+
+/// Like `measure`, but the two take turns, because a GPU's clock drops as it warms.
+Compared measure_beside(const std::function<double()>& sample, const std::function<double()>& baseline, int count = 3);
+
 struct Baseline {
   std::string name;
   double value = 0;  ///< in the figure's unit
@@ -30,12 +38,15 @@ struct Figure {
   std::string unit;
   std::vector<Baseline> baselines;
   bool modelled = false;
+  std::string group;  ///< a heading, which a run of figures shares
+  int devices = 0;    ///< if not 0, the group's figures of one name are drawn as a line over this
 };
 
 struct Context {
   Team team;
   bool quick = false;  ///< tiny sizes, for tests
   std::function<void(const Figure&)> report;
+  std::vector<std::string> models;  ///< those that the models benchmark times; all, if empty
 
   [[nodiscard]] const Device& device() const { return team.local_devices().front(); }
   [[nodiscard]] bool on_gpu() const { return device().info().kernel_kind != KernelKind::host; }
@@ -53,5 +64,7 @@ std::span<const Benchmark> benchmarks();
 
 // One file each.
 void bench_jacobi(const Context& context);
+void bench_models(const Context& context);
+void bench_runtime(const Context& context);
 
 }  // namespace yoke::bench

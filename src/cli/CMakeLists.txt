@@ -12,6 +12,7 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/bench ${PROJECT_BINARY_DIR}/bench)
 
 set(commands
   bandwidth_command.cpp
+  bench_charts.cpp
   bench_command.cpp
   check_command.cpp
   devices_command.cpp

@@ -126,6 +126,7 @@ void print_report(const Survey& survey) {
 }
 
 void run(const Options& options) {
+  if (!is_first_rank()) return;
   Survey survey{.devices = devices(options.devices)};
   survey.modelled = survey.devices.front().info().modelled_time;
   // A model has no noise, and no cache that a transfer must outgrow.

@@ -1,12 +1,15 @@
 #include <algorithm>
+#include <optional>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <yoke/assembly/team.hpp>
+#include <yoke/io/output_file.hpp>
 
 #include "arguments.hpp"
 #include "bench.hpp"
+#include "bench_charts.hpp"
 #include "commands.hpp"
 #include "device_options.hpp"
 #include "interrupt.hpp"
@@ -18,6 +21,8 @@ namespace {
 struct Options {
   std::vector<std::string> names;
   std::string devices = "auto";
+  std::vector<std::string> models;
+  std::optional<std::string> svg;
   bool quick = false;
   bool json = false;
 };
@@ -34,16 +39,21 @@ Json to_json(std::string_view benchmark, const bench::Figure& figure) {
   Json baselines = Json::array();
   for (const bench::Baseline& baseline : figure.baselines)
     baselines.push_back({{"name", baseline.name}, {"value", baseline.value}});
-  return {{"benchmark", benchmark}, {"name", figure.name},           {"value", figure.value.median},
-          {"unit", figure.unit},    {"spread", figure.value.spread}, {"modelled", figure.modelled},
-          {"baselines", baselines}};
+  Json object{{"benchmark", benchmark}, {"name", figure.name},           {"value", figure.value.median},
+              {"unit", figure.unit},    {"spread", figure.value.spread}, {"modelled", figure.modelled},
+              {"baselines", baselines}};
+  if (!figure.group.empty()) object["group"] = figure.group;
+  if (figure.devices > 0) object["devices"] = figure.devices;
+  return object;
 }
 
-void print(const bench::Figure& figure) {
-  std::string line = fmt::format("  {:<52} {:>9.4g} {:<8}", figure.name, figure.value.median, figure.unit);
+void print(const bench::Figure& figure, std::string_view previous_group) {
+  if (figure.group != previous_group) fmt::print(" {}\n", figure.group);
+  const std::string name = figure.devices > 0 ? fmt::format("{} on {}", figure.name, figure.devices) : figure.name;
+  std::string line = fmt::format("  {:<56} {:>9.5g} {:<8}", name, figure.value.median, figure.unit);
   line += figure.modelled ? " modelled" : fmt::format(" ±{:4.1f}%  ", figure.value.spread * 50);
   for (const bench::Baseline& baseline : figure.baselines) {
-    line += fmt::format("  {:.3g} x {} ({:.4g})", figure.value.median / baseline.value, baseline.name, baseline.value);
+    line += fmt::format("  {:.3g} x {} ({:.5g})", figure.value.median / baseline.value, baseline.name, baseline.value);
   }
   fmt::print("{}\n", line);
   std::fflush(stdout);
@@ -52,15 +62,32 @@ void print(const bench::Figure& figure) {
 void run(const Options& options) {
   const Team team = all_devices(options.devices);
   if (team.processes().rank() != 0) silence_output();
+  for (const std::string& model : options.models) find_model(model);
+  std::optional<OutputFile> drawing;
+  team.processes().agree([&] {
+    if (options.svg && !output_is_silenced()) drawing.emplace(*options.svg);
+  });
+
   const DeviceInfo& device = team.local_devices().front().info();
   Json results = Json::array();
+  std::vector<Chart> charts;
   for (const bench::Benchmark& benchmark : chosen(options)) {
     if (!options.json) fmt::print("{}: {}, on {}\n", benchmark.name, benchmark.summary, device.name);
-    benchmark.run({team, options.quick, [&](const bench::Figure& figure) {
-                     results.push_back(to_json(benchmark.name, figure));
-                     if (!options.json) print(figure);
-                     throw_if_interrupted();
-                   }});
+    std::vector<bench::Figure> figures;
+    const auto report = [&](const bench::Figure& figure) {
+      results.push_back(to_json(benchmark.name, figure));
+      if (!options.json) print(figure, figures.empty() ? "" : figures.back().group);
+      figures.push_back(figure);
+      throw_if_interrupted();
+    };
+    benchmark.run({.team = team, .quick = options.quick, .report = report, .models = options.models});
+    add_charts(charts, benchmark, figures);
+  }
+
+  if (drawing) {
+    const char* caveat = options.quick ? " (--quick: the figures mean nothing)" : "";
+    drawing->append(to_svg(charts, fmt::format("yoke bench on {}{}", device.name, caveat)));
+    drawing->commit();
   }
   if (options.json)
     print_json({{"device", device.name}, {"backend", device.backend}, {"quick", options.quick}, {"results", results}});
@@ -76,6 +103,9 @@ void add_bench_command(CLI::App& app) {
       add_command(app, "bench", "Measure the figures in the docs, each beside its baselines", "yoke bench jacobi");
   command.add_option("NAME", options->names, "The benchmarks to run; all unless given")->check(CLI::IsMember(names));
   add_devices_option(command, options->devices);
+  command.add_option("--model", options->models, "Have the models benchmark time only this one; may be repeated")
+      ->allow_extra_args(false);
+  command.add_option("--svg", options->svg, "Draw the results in this file")->type_name("FILE");
   command.add_flag("--quick", options->quick,
                    "Use tiny sizes, to see that the benchmarks run; the figures mean nothing");
   command.add_flag("--json", options->json, "Print one JSON object");

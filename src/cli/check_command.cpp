@@ -92,6 +92,7 @@ void print_report(std::span<const Device> all, const std::vector<PairResult>& re
 }
 
 void run(const Options& options) {
+  if (!is_first_rank()) return;
   const std::vector<Device> all = devices(options.devices);
   std::vector<PairResult> results;
   Faults faults;

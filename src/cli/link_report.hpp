@@ -13,6 +13,9 @@
 // What `check` and `bandwidth` print alike.
 namespace yoke::cli {
 
+/// False on the other ranks under mpirun. They leave a host's links to the first, whose tests they would disturb.
+bool is_first_rank();
+
 /// One numbered line for each device.
 void print_devices(std::span<const Device> devices);
 

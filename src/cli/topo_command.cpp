@@ -14,6 +14,7 @@
 #include "arguments.hpp"
 #include "commands.hpp"
 #include "device_options.hpp"
+#include "link_report.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -36,6 +37,7 @@ Machine find_machine(const Options& options) {
 }
 
 void run(const Options& options) {
+  if (!is_first_rank()) return;
   const Machine machine = find_machine(options);
   if (options.svg) {
     if (std::error_code missing; options.file && std::filesystem::equivalent(*options.file, *options.svg, missing)) {

@@ -1,1 +1,1 @@
-yoke_add_library(diagnose SOURCES bandwidth.cpp PUBLIC yoke::link_probe)
+yoke_add_library(diagnose SOURCES bandwidth.cpp chart.cpp PUBLIC yoke::link_probe PRIVATE yoke::topology)
