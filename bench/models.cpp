@@ -174,7 +174,8 @@ class ModelsBench {
     for (const StepOptions& options : variants(team, Flags::none)) {
       if (options.model == "single_threaded_copy") continue;
       Problem problem = strip(team, most_parts, options);
-      const Compared times = measure_beside(microseconds_of(problem), microseconds_of(plain), samples());
+      // More samples, since a run that starts on other buffers than any before it must capture its graphs.
+      const Compared times = measure_beside(microseconds_of(problem), microseconds_of(plain), (3 * samples()) - 2);
       context_.report({.name = options.model,
                        .value = times.value,
                        .unit = "us",

@@ -59,6 +59,8 @@ def project_fault(path, included):
         return None
     if theirs.split("/")[0] in INTERFACE:
         return None if mine == "assembly" else "only assembly names an implementation"
+    if mine == "bench" and included.startswith("src/cli/solver/"):  # they time the command's own solver
+        return None
     if mine in PROGRAMS and (not included.startswith("include/") or "/detail/" in included):
         return "programs use only public headers"
     if interface := INTERFACE.get(mine.split("/")[0]):
