@@ -318,9 +318,10 @@ class FusedTile {
       for (int j = 0; j < rows; ++j) {
         if (stores && (tests == Tests::none || has(whole_rows_, j))) store_lane(address<next>(j), mine.newest[j]);
       }
-      if (tests == Tests::none || !stores || whole_rows_ != 0 || owned_ == 0) return;
+      if (tests != Tests::none && stores && whole_rows_ == 0 && owned_ != 0) {
 #pragma unroll
-      for (int j = 0; j < rows; ++j) store_cells(address<next>(j), mine.newest[j], owned_ >> j * width);
+        for (int j = 0; j < rows; ++j) store_cells(address<next>(j), mine.newest[j], owned_ >> j * width);
+      }
     });
   }
 
