@@ -43,12 +43,6 @@ File File::open_to_read(const std::string& path) {
   return file;
 }
 
-File File::open_to_write(const std::string& path) {
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC);
-  if (descriptor < 0) throw Error(cannot("write", path) + "; all processes must see the same file system");
-  return {descriptor, path};
-}
-
 std::int64_t File::size() const { return status_of(*this).st_size; }
 
 void File::read_at(std::int64_t offset, std::span<std::byte> bytes) const {

@@ -1,7 +1,3 @@
-add_executable(exchange_cost exchange_cost.cpp)
-target_link_libraries(exchange_cost PRIVATE yoke::assembly)
-yoke_set_up_test_program(exchange_cost)
-
 if(NOT TARGET MPI::MPI_CXX)
   return()
 endif()
@@ -15,4 +11,4 @@ if(YOKE_BUILD_COMMAND)
 endif()
 yoke_add_python_test(multirank.transports transports_test.py
   ENVIRONMENT MPIEXEC=${MPIEXEC_EXECUTABLE} CONFORMANCE=$<TARGET_FILE:test_comm>
-              SCENARIOS=$<TARGET_FILE:rank_scenarios> ${command})
+              SCENARIOS=$<TARGET_FILE:rank_scenarios> STENCILS=$<TARGET_FILE:test_stencil> ${command})

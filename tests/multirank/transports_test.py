@@ -66,6 +66,9 @@ class TwoHosts(ConformanceTest):
             launcher += ["--mca", *setting]
         self.assertIn("3 devices, by MPI\n", self.conforms(launcher, "cpu/2").stdout)
 
+        self.program = os.environ["STENCILS"]
+        self.assertIn("mpi_overlap on 3 devices", self.succeeds("--gtest_filter=Matrix.*", launcher=launcher).stdout)
+
         if CommandTest.program:
             self.program = CommandTest.program
             devices = self.json_of("devices", "--devices", "cpu/3", "--json", launcher=launcher)["devices"]

@@ -6,3 +6,18 @@ yoke_kernel_sources(other_programs.cpp programs_2d.cpp)
 yoke_enable_warnings(stencil_trials)
 
 yoke_add_test(stencil THREADED SOURCES random_test.cpp LIBRARIES stencil_trials)
+
+yoke_add_test(stencil_faults SOURCES exact_sum_test.cpp faults_test.cpp LIBRARIES stencil_trials)
+if(YOKE_WITH_CUDA)
+  target_sources(test_stencil_faults PRIVATE nvtx_test.cpp ../unit/fake_cuda/nvtx.cpp)
+  target_include_directories(test_stencil_faults SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
+if(TARGET MPI::MPI_CXX AND YOKE_BUILD_COMMAND)
+  add_executable(stencil_ranks ranks.cpp)
+  target_link_libraries(stencil_ranks PRIVATE stencil_trials yoke::transport_nccl)
+  yoke_set_up_test_program(stencil_ranks)
+  yoke_add_python_test(multirank.stencils ranks_test.py
+    ENVIRONMENT MPIEXEC=${MPIEXEC_EXECUTABLE} STENCILS=$<TARGET_FILE:test_stencil>
+                SCENARIOS=$<TARGET_FILE:stencil_ranks> YOKE_COMMAND=$<TARGET_FILE:yoke_command>)
+endif()

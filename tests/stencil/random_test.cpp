@@ -93,20 +93,14 @@ TEST(RandomWiring, JacobiHasTheSameBitsUnderEveryPeerMatrixOfThreeAndSomeLarger)
       bits >>= 1;
     }
     const Team team = make_team(Simulation(Machine::from_peer_matrix(access), {.seed = random()}).devices());
-    Trial trial{.setting = {team,
-                            {2, {1, 37, 21}, {bounded, periodic, bounded}},
-                            {},
-                            {{0, 0, 1}, {1, 37, 20}},
-                            {.history = true}},
-                .options = {.depth = 3},
-                .steps = 11,
-                .seed = random()};
+    Trial trial = jacobi_trial(team, 37, 21, 3);
+    trial.seed = random();
     EXPECT_EQ(run_trial(programs_2d().front(), trial), "") << "matrix " << matrix;
   }
 }
 
-/// The whole matrix of models and flags on the devices of YOKE_TEST_DEVICES, also under mpirun. YOKE_TEST_MODELS keeps
-/// those whose name holds it.
+/// The whole matrix of models, flags and depths on the devices of YOKE_TEST_DEVICES, also under mpirun.
+/// YOKE_TEST_MODELS keeps those whose name holds it.
 TEST(Matrix, EveryModelMatchesTheOracle) {
   const auto setting = [](const char* name, const char* otherwise) {
     const char* value = std::getenv(name);
@@ -121,6 +115,13 @@ TEST(Matrix, EveryModelMatchesTheOracle) {
     for (const ModelFlag& flag : model_flags()) name += variant.flags.*flag.member ? " -" + std::string(flag.name) : "";
     if (team.processes().rank() == 0) std::cout << name << " on " << team.size() << " devices\n" << std::flush;
     for (const TestProgram& program : programs) expect_right(program, team, variant, ++seed, 3'000);
+    for (const int depth : {1, 2, 5, 12}) {
+      Trial trial = jacobi_trial(team, 100, 40, depth);
+      trial.options = {std::string(variant.model->name), variant.flags, depth, false, {.loopback = true}};
+      trial.seed = ++seed;
+      trial.stops = true;
+      EXPECT_EQ(run_trial(programs.front(), trial), "") << name;
+    }
   }
   EXPECT_GT(seed, 0) << "no model could run";
 }

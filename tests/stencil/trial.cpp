@@ -146,6 +146,15 @@ Trial random_trial(const TestProgram& program, const Team& team, std::uint64_t s
   return trial;
 }
 
+Trial jacobi_trial(const Team& team, std::int64_t rows, std::int64_t columns, int depth) {
+  return {.setting = {.team = team,
+                      .domain = {2, {1, rows, columns}, {bounded, periodic, bounded}},
+                      .box = {{0, 0, 1}, {1, rows, columns - 1}},
+                      .reductions = {.history = true}},
+          .options = {.depth = depth},
+          .steps = (2 * depth) + 5};
+}
+
 std::string run_trial(const TestProgram& program, const Trial& trial) {
   Instance instance = program.make(trial.setting);
   Step step(instance.actions, trial.options);

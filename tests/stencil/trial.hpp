@@ -22,6 +22,9 @@ struct Trial {
 /// Random sizes up to about `most_cells`, boundaries, box, split, depth and steps. The same on every rank.
 Trial random_trial(const TestProgram& program, const Team& team, std::uint64_t seed, std::int64_t most_cells);
 
+/// For the first of `programs_2d`: all of a grid that is periodic in y, for more than two passes.
+Trial jacobi_trial(const Team& team, std::int64_t rows, std::int64_t columns, int depth);
+
 /// What differs from the oracle, with the trial described; "" if nothing does.
 std::string run_trial(const TestProgram& program, const Trial& trial);
 

@@ -21,7 +21,7 @@ class OutputFile {
   ~OutputFile();
 
   [[nodiscard]] const std::string& path() const { return file_.name(); }
-  /// The absolute name until `commit`, for other processes and libraries.
+  /// The absolute name until `commit`, for other libraries.
   [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
   [[nodiscard]] const detail::File& file() const { return file_; }
 

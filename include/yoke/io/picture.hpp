@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include <yoke/core/index.hpp>
@@ -17,9 +16,6 @@ class Picture {
 
   /// Adds the packed `cells` of a box. Give each cell of the array once, in any order.
   void add(const Box<2>& box, ElementType type, const void* cells);
-
-  /// To merge the pictures of several processes, add these up, element by element.
-  [[nodiscard]] std::span<double> sums() { return sums_; }
 
   /// Writes a PNG and commits the file. Data of both signs runs from blue through white at zero to red, and other data
   /// from dark violet to yellow. NaN and infinity are magenta.

@@ -5,6 +5,7 @@
 #include "backends/cpu/cpu.hpp"
 #include "conformance/fixture.hpp"
 #include "unit/fake_cuda/fake.hpp"
+#include "unit/fake_cuda/nvtx.hpp"
 
 namespace yoke::test {
 namespace {
@@ -136,6 +137,16 @@ TEST(FakeCuda, EachCallFailsInTurnAndIsReportedWithoutALeak) {
     names.insert(name);
   }
   EXPECT_GE(names.size(), 60) << "the scenario no longer reaches every kind of call";
+}
+
+TEST(FakeCuda, AProfilerSeesRangesNested) {
+  const Device device = open_devices().back();
+  take_nvtx_calls();
+  {
+    const detail::TraceRange outer(device, "outer");
+    const detail::TraceRange inner(device, "inner");
+  }
+  EXPECT_EQ(take_nvtx_calls(), (std::vector<std::string>{"outer", "inner", "", ""}));
 }
 
 TEST(FakeCuda, ListingDevicesMakesNoContext) {

@@ -48,23 +48,21 @@ void for_each_piece(const ArrayReader& in, ElementType type, const Use& use) {
     for (const Box<3>& box : in.slabs(part, 1 + part.cells() / static_cast<std::int64_t>(1 + random() % 3))) {
       std::vector<std::byte> cells(box.cells() * type.size);
       in.read(box, type, cells.data());
-      use(box, cells.data(), random() % 2 == 0);
+      use(box, cells.data());
     }
   }
 }
 
 void write_npy(const ArrayReader& in, const std::string& path, const ArrayInfo& info) {
-  NpyWriter creator(path, info);
-  NpyWriter other(NpyWriter::Attach{creator.temporary_path()}, info);
-  for_each_piece(in, info.type, [&](auto box, auto cells, bool first) { (first ? creator : other).write(box, cells); });
-  other.commit();
-  creator.commit();
+  NpyWriter file(path, info);
+  for_each_piece(in, info.type, [&](auto box, auto cells) { file.write(box, cells); });
+  file.commit();
 }
 
 void write_hdf5(const ArrayReader& in, const std::string& path, const ArrayInfo& info) {
   Hdf5Writer file(path);
   ArrayWriter& dataset = file.add_dataset("fields/u", info);
-  for_each_piece(in, info.type, [&](auto box, auto cells, bool) { dataset.write(box, cells); });
+  for_each_piece(in, info.type, [&](auto box, auto cells) { dataset.write(box, cells); });
   file.add_attribute("cells", info.whole().cells());
   file.add_attribute("source", in.name());
   file.add_attribute("spacing", 0.1, "fields/u");
@@ -73,13 +71,9 @@ void write_hdf5(const ArrayReader& in, const std::string& path, const ArrayInfo&
 
 void write_png(const ArrayReader& in, const std::string& path) {
   OutputFile file(path);
-  Picture mine(last_axes<2>(in.shape()));
-  Picture other(last_axes<2>(in.shape()));
-  for_each_piece(in, in.type(), [&](auto box, auto cells, bool first) {
-    (first ? mine : other).add(last_axes<2>(box), in.type(), cells);
-  });
-  std::ranges::transform(mine.sums(), other.sums(), mine.sums().begin(), std::plus{});
-  mine.save_png(file);
+  Picture picture(last_axes<2>(in.shape()));
+  for_each_piece(in, in.type(), [&](auto box, auto cells) { picture.add(last_axes<2>(box), in.type(), cells); });
+  picture.save_png(file);
 }
 
 void run(const std::vector<std::string>& arguments) {

@@ -17,6 +17,8 @@
 #include <yoke/io/npy.hpp>
 #include <yoke/io/output_file.hpp>
 
+#include "io/npy_format.hpp"
+
 namespace yoke {
 namespace {
 
@@ -121,13 +123,18 @@ TEST_F(Files, AnAbruptEndLeavesNothingForLong) {
 }
 
 TEST_F(Files, CellsPastFourGibibytesAreAddressed) {
-  std::ofstream(path("draft")).put(' ');  // attaching claims no space, so the file stays sparse
   const ArrayInfo info{2, {1, 70'000, 70'000}, element_type_of<std::uint8_t>()};
-  NpyWriter writer(NpyWriter::Attach{path("draft")}, info);
+  // Made by hand, because a writer would claim all the space.
+  (std::ofstream(path("sparse")) << detail::format_npy_header(info)).seekp(128 + 4'899'999'999).put(7);
+  std::uint8_t cell = 0;
+  open_array(path("sparse"))->read({{0, 69'999, 69'999}, info.shape}, info.type, &cell);
+  EXPECT_EQ(cell, 7);
+}
+
+TEST_F(Files, CellsOutsideTheArrayAreRefused) {
+  NpyWriter writer(path("out"), {2, {1, 3, 3}, element_type_of<std::uint8_t>()});
   const std::uint8_t cell = 7;
-  writer.write({{0, 69'999, 69'999}, info.shape}, &cell);
-  EXPECT_EQ(fs::file_size(path("draft")), 128 + 4'900'000'000);
-  EXPECT_THROW(writer.write({{0, 70'000, 0}, {1, 70'001, 1}}, &cell), InputError);
+  EXPECT_THROW(writer.write({{0, 3, 0}, {1, 4, 1}}, &cell), InputError);
 }
 
 TEST(Slabs, CoverTheBoxOnceWithinTheLimit) {

@@ -19,8 +19,6 @@ class File {
 
   /// Throws InputError unless `path` is a regular file that can be read.
   static File open_to_read(const std::string& path);
-  /// The file must exist, and keeps its contents.
-  static File open_to_write(const std::string& path);
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const std::string& name() const { return name_; }

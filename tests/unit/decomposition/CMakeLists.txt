@@ -1,0 +1,1 @@
+yoke_add_test(decomposition SOURCES decomposition_test.cpp LIBRARIES yoke::plan)
