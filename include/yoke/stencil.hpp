@@ -4,6 +4,8 @@
 
 #include <yoke/assembly/team.hpp>
 #include <yoke/core/error.hpp>
+#include <yoke/stencil/checkpoint.hpp>
 #include <yoke/stencil/points.hpp>
 #include <yoke/stencil/stage.hpp>
 #include <yoke/stencil/step.hpp>
+#include <yoke/stencil/time_series.hpp>

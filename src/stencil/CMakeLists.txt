@@ -3,6 +3,7 @@ yoke_add_library(stencil
           host_pass.cpp host_sweeper.cpp issuer.cpp layout.cpp point_runner.cpp prepared_step.cpp profile.cpp
           schedule.cpp scripts.cpp slabs.cpp stage_runner.cpp step.cpp time_loop.cpp
   PUBLIC yoke::comm yoke::io yoke::plan)
+target_sources(yoke_stencil PRIVATE checkpoint.cpp checkpoint_header.cpp checksum.cpp stored_fields.cpp time_series.cpp)
 
 # The same bits on every back end: no operation is contracted or flushed to zero unless the user writes it so.
 target_compile_options(yoke_stencil PUBLIC

@@ -1,0 +1,38 @@
+#pragma once
+
+// Stopping a run and continuing it, on any devices and under any model, to the same bits. These calls are collective.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <yoke/io/hdf5.hpp>
+#include <yoke/stencil/step.hpp>
+
+namespace yoke {
+
+/// Whole numbers, doubles and texts, by name.
+using CheckpointValues = std::map<std::string, Hdf5Attribute>;
+
+struct CheckpointOptions {
+  /// The fields to keep, if not all of the step's. They are on one grid, and known by their names.
+  std::vector<AnyField> fields;
+  /// What defines the problem, such as a viscosity. A checkpoint that was saved with other settings is refused.
+  CheckpointValues settings;
+};
+
+/// Writes the fields, with their ghost cells, and `step.steps_done()` to one HDF5 file. Whatever happens meanwhile,
+/// `path` holds either the old checkpoint or the new one. `notes` are for the program's own state, such as its time.
+void save_checkpoint(const std::string& path, const Step& step, const CheckpointOptions& options = {},
+                     const CheckpointValues& notes = {});
+
+/// Restores the fields and the step's number, and returns the notes. Throws InputError, with nothing changed, if the
+/// file is damaged, newer than this library, or of another problem.
+CheckpointValues load_checkpoint(const std::string& path, Step& step, const CheckpointOptions& options = {});
+
+/// Sixteen hexadecimal digits that depend on the bits and the position of every cell, ghosts included, and not on the
+/// split. It is the checksum that a checkpoint holds.
+std::string checksum(const AnyField& field);
+
+}  // namespace yoke

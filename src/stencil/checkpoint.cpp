@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include <yoke/core/error.hpp>
+#include <yoke/stencil/checkpoint.hpp>
+
+#include "stencil/checkpoint_header.hpp"
+#include "stencil/checksum.hpp"
+#include "stencil/slabs.hpp"
+#include "stencil/stored_fields.hpp"
+
+namespace yoke {
+namespace {
+
+using detail::CheckpointHeader;
+using detail::Checksum;
+
+/// A field as a dataset, whose index 0 is the first ghost.
+struct StoredField {
+  explicit StoredField(const AnyField& field)
+      : state(*field.state()),
+        cells(state.grid->domain().cells_and_ghosts()),
+        info{state.grid->domain().dimensions, cells.end - cells.begin, state.type},
+        dataset("fields/" + state.name) {}
+
+  [[nodiscard]] ProcessGroup& group() const { return state.grid->team.processes(); }
+  [[nodiscard]] Box<3> in_file(const Box<3>& box) const { return box.shifted(Index<3>{} - cells.begin); }
+  [[nodiscard]] Checksum empty_sum() const { return {cells, info.type.size}; }
+
+  detail::FieldState& state;
+  Box<3> cells;
+  ArrayInfo info;
+  std::string dataset;
+};
+
+std::string describe(const Domain& domain) {
+  std::vector<std::string> boundaries;
+  for (int axis = domain.first_axis(); axis < 3; ++axis) {
+    const Boundary& boundary = domain.boundaries[axis];
+    boundaries.push_back(boundary == periodic  ? "periodic"
+                         : boundary == clamped ? "clamped"
+                         : boundary == bounded ? "bounded"
+                                               : fmt::format("ghost_cells({})", boundary.ghosts));
+  }
+  return fmt::format("{}, {}", to_string(domain.size, domain.dimensions), fmt::join(boundaries, " x "));
+}
+
+std::vector<StoredField> fields_of(const Step& step, const CheckpointOptions& options, const std::string& path) {
+  const std::vector<AnyField> fields = options.fields.empty() ? step.fields() : options.fields;
+  detail::check_storable(fields, path);
+  return {fields.begin(), fields.end()};
+}
+
+void check_same_problem(const CheckpointHeader& header, const std::vector<StoredField>& fields,
+                        const CheckpointValues& settings, const std::string& path) {
+  if (const std::string grid = describe(fields.front().state.grid->domain()); grid != header.grid) {
+    throw InputError(fmt::format("{} is of a grid {}, but this one is {}", path, header.grid, grid));
+  }
+  for (const StoredField& field : fields) {
+    if (header.checksums.contains(field.state.name)) continue;
+    throw InputError(fmt::format("{} has no field \"{}\"", path, field.state.name));
+  }
+  for (const auto& saved : header.checksums) {
+    if (std::ranges::any_of(fields, [&](const StoredField& field) { return field.state.name == saved.first; }))
+      continue;
+    throw InputError(fmt::format("{} has a field \"{}\", which this run lacks", path, saved.first));
+  }
+  CheckpointValues either = settings;
+  either.insert(header.settings.begin(), header.settings.end());
+  for (const auto& setting : either) {
+    const auto text_in = [&](const CheckpointValues& values) {
+      return values.contains(setting.first) ? detail::to_text(values.at(setting.first)) : "none";
+    };
+    if (text_in(header.settings) == text_in(settings)) continue;
+    throw InputError(fmt::format("{} was saved with another {}: it has {}, and this run has {}", path, setting.first,
+                                 text_in(header.settings), text_in(settings)));
+  }
+}
+
+std::unique_ptr<ArrayReader> open_field(const Hdf5Reader& file, const StoredField& field, const std::string& path) {
+  std::unique_ptr<ArrayReader> array = file.open(field.dataset);
+  if (array->type() != field.info.type) {
+    throw InputError(fmt::format("{} holds field \"{}\" as {}, but this run has it as {}", path, field.state.name,
+                                 to_string(array->type()), to_string(field.info.type)));
+  }
+  if (array->info() != field.info) throw InputError(fmt::format("{} is damaged: it has another shape", array->name()));
+  return array;
+}
+
+/// Reads the dataset without touching the field. The ranks take its slabs in turn.
+Checksum sum_in_file(const StoredField& field, const ArrayReader& array) {
+  ProcessGroup& group = field.group();
+  const std::vector<Box<3>> slabs = slabs_of(field.cells, std::max<std::int64_t>(1, (16 << 20) / array.type().size));
+  Checksum sum = field.empty_sum();
+  std::vector<std::byte> cells;
+  for (std::size_t first = 0; first < slabs.size(); first += group.size()) {
+    group.agree([&] {
+      if (first + group.rank() >= slabs.size()) return;
+      const Box<3>& slab = slabs[first + group.rank()];
+      cells.resize(slab.cells() * array.type().size);
+      array.read(field.in_file(slab), array.type(), cells.data());
+      sum.add(slab, cells.data());
+    });
+  }
+  return sum;
+}
+
+Checksum load_field(const StoredField& field, const ArrayReader& array) {
+  Checksum sum = field.empty_sum();
+  detail::upload_slabs(field.state, field.cells, slabs_of, [&](const Box<3>& slab, void* cells) {
+    array.read(field.in_file(slab), array.type(), cells);
+    sum.add(slab, cells);
+  });
+  return sum;
+}
+
+}  // namespace
+
+void save_checkpoint(const std::string& path, const Step& step, const CheckpointOptions& options,
+                     const CheckpointValues& notes) {
+  const std::vector<StoredField> fields = fields_of(step, options, path);
+  detail::check_values(options.settings, path);
+  detail::check_values(notes, path);
+  CheckpointHeader header{
+      step.steps_done(), describe(fields.front().state.grid->domain()), {}, options.settings, notes};
+  ProcessGroup& group = fields.front().group();
+  group.collectively("save_checkpoint", [&] {
+    std::optional<Hdf5Writer> file;
+    std::vector<ArrayWriter*> datasets;
+    group.agree([&] {
+      if (group.rank() != 0) return;
+      file.emplace(path);
+      for (const StoredField& field : fields) datasets.push_back(&file->add_dataset(field.dataset, field.info));
+    });
+    for (std::size_t number = 0; number < fields.size(); ++number) {
+      const StoredField& field = fields[number];
+      Checksum sum = field.empty_sum();
+      detail::download_slabs(field.state, field.cells, detail::Audience::first_rank,
+                             [&](const Box<3>& slab, const void* cells) {
+                               sum.add(slab, cells);
+                               datasets[number]->write(field.in_file(slab), cells);
+                             });
+      header.checksums[field.state.name] = sum.text();
+    }
+    group.agree([&] {
+      if (!file) return;
+      header.write(*file);
+      file->commit();
+    });
+  });
+}
+
+CheckpointValues load_checkpoint(const std::string& path, Step& step, const CheckpointOptions& options) {
+  const std::vector<StoredField> fields = fields_of(step, options, path);
+  CheckpointHeader header;
+  ProcessGroup& group = fields.front().group();
+  group.collectively("load_checkpoint", [&] {
+    std::vector<std::unique_ptr<ArrayReader>> arrays;
+    group.agree([&] {
+      const Hdf5Reader file(path);
+      header = CheckpointHeader::read(file, path);
+      check_same_problem(header, fields, options.settings, path);
+      for (const StoredField& field : fields) arrays.push_back(open_field(file, field, path));
+    });
+    // Every field is verified before any is changed, and again as it is loaded.
+    for (const auto read : {sum_in_file, load_field}) {
+      for (std::size_t number = 0; number < fields.size(); ++number) {
+        const std::string& name = fields[number].state.name;
+        Checksum sum = read(fields[number], *arrays[number]);
+        sum.merge(group);
+        group.agree([&] {
+          if (Hdf5Attribute(sum.text()) == header.checksums.at(name)) return;
+          throw InputError(fmt::format("{} is damaged: field \"{}\" does not match its checksum", path, name));
+        });
+      }
+    }
+  });
+  step.set_steps_done(header.steps_done);
+  return header.notes;
+}
+
+std::string checksum(const AnyField& field) {
+  const StoredField stored(field);
+  Checksum sum = stored.empty_sum();
+  stored.group().collectively("checksum", [&] {
+    detail::download_slabs(stored.state, stored.cells, detail::Audience::owner,
+                           [&](const Box<3>& slab, const void* cells) { sum.add(slab, cells); });
+    sum.merge(stored.group());
+  });
+  return sum.text();
+}
+
+}  // namespace yoke

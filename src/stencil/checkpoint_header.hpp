@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include <yoke/stencil/checkpoint.hpp>
+
+namespace yoke::detail {
+
+/// All of a checkpoint but its cells. It is stored as attributes of the file's root, under a checksum of its own.
+struct CheckpointHeader {
+  std::int64_t steps_done = 0;
+  std::string grid;            ///< its size and boundaries, in words
+  CheckpointValues checksums;  ///< by the name of the field
+  CheckpointValues settings;
+  CheckpointValues notes;
+
+  /// Throws InputError if the file is no checkpoint, is of a later version, or has been changed.
+  static CheckpointHeader read(const Hdf5Reader& file, const std::string& path);
+  void write(Hdf5Writer& file) const;
+};
+
+/// Two values have the same text only if they are equal. A double always has a point or an exponent.
+std::string to_text(const Hdf5Attribute& value);
+
+/// Throws InputError unless each value can be stored and read back.
+void check_values(const CheckpointValues& values, const std::string& path);
+
+}  // namespace yoke::detail
