@@ -20,6 +20,7 @@ set(commands
   link_report.cpp
   main.cpp
   solution_files.cpp
+  solve_checkpoints.cpp
   solve_command.cpp
   solver_options.cpp
   topo_command.cpp

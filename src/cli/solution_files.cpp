@@ -7,14 +7,22 @@
 
 namespace yoke::cli {
 
+bool same_file(const std::string& array_path, const std::string& path) {
+  const auto resolved = [](const std::string& name) {
+    std::error_code unusable;  // opening it will say why
+    const auto real = std::filesystem::weakly_canonical(std::filesystem::absolute(name), unusable);
+    return unusable ? name : real.string();
+  };
+  if (array_path.empty() || path.empty()) return false;
+  const std::size_t colon = array_path.find(':', array_path.rfind(".h"));
+  return resolved(array_path.substr(0, colon)) == resolved(path);
+}
+
 SolutionFiles::SolutionFiles(ProcessGroup& group, const std::string& array_path, const std::string& image_path,
                              const ArrayInfo& info)
     : group_(group), info_(info), wanted_(!array_path.empty() || !image_path.empty()) {
   if (array_path.ends_with(".png")) throw InputError(fmt::format("-o writes an array; use --image for {}", array_path));
-  if (!array_path.empty() &&
-      std::filesystem::path(array_path).lexically_normal() == std::filesystem::path(image_path).lexically_normal()) {
-    throw InputError(fmt::format("-o and --image both name {}", array_path));
-  }
+  if (same_file(array_path, image_path)) throw InputError(fmt::format("-o and --image both name {}", image_path));
   group.agree([&] {
     if (group.rank() != 0) return;
     if (!array_path.empty()) array_.emplace(array_path, info, "u");

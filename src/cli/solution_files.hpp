@@ -8,6 +8,9 @@
 
 namespace yoke::cli {
 
+/// Whether both lead to one file. `array_path` may go on to name a dataset.
+bool same_file(const std::string& array_path, const std::string& path);
+
 /// The array and the picture that a solver was asked for, if any. The first rank writes them. They are opened before
 /// the solve, so that a file that cannot be written costs no time.
 class SolutionFiles {

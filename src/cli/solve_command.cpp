@@ -11,6 +11,7 @@
 
 #include "commands.hpp"
 #include "solution_files.hpp"
+#include "solve_checkpoints.hpp"
 #include "solver/finite.hpp"
 #include "solver/relaxation.hpp"
 #include "solver_options.hpp"
@@ -25,6 +26,7 @@ struct Options : SolverOptions {
   std::vector<std::string> periodic;
   std::int64_t sweeps = 0;
   double tolerance = -1;  ///< below any norm, unless given
+  CheckpointChoices checkpoint;
 
   [[nodiscard]] bool has_tolerance() const { return tolerance >= 0; }
   [[nodiscard]] std::int64_t most_sweeps() const { return sweeps > 0 ? sweeps : has_tolerance() ? 10'000'000 : 1000; }
@@ -95,11 +97,17 @@ void solve(const Team& team, const Inputs& inputs, const Options& options) {
   SolverReport report{step.explain(), grid.interior(1).cells()};
   tell_choices(report.explanation, options);
 
-  Progress progress(sweep_progress(options.most_sweeps(), report.cells));
-  report.run = run_watched(step, converged, {options.most_sweeps()}, progress);
+  if (options.checkpoint.path.empty()) {
+    Progress progress(sweep_progress(options.most_sweeps(), report.cells));
+    report.run = run_watched(step, converged, {options.most_sweeps()}, progress);
+    report.norm = std::sqrt(change.value());
+  } else {
+    CheckpointOptions contents{{u}, {{"input", checksum(u)}, {"spacing", options.spacing}}};
+    if (rhs) contents.settings["right-hand side"] = checksum(rhs->values);
+    run_with_checkpoints({team.processes(), step, change, options.tolerance, options.most_sweeps(), contents},
+                         options.checkpoint, report);
+  }
   report.sweeps = step.steps_done();
-  report.norm = std::sqrt(change.value());
-  progress.clear();
 
   u.visit([&](const Box<3>& slab, const void* cells) { files.write(slab, cells); });
   files.commit();
@@ -109,9 +117,16 @@ void solve(const Team& team, const Inputs& inputs, const Options& options) {
 void run(const Options& options) {
   if (options.output.empty() && options.image.empty())
     throw InputError("solve needs -o FILE or --image FILE.png for its result");
+  for (const std::string& input : {options.input, options.rhs}) {
+    if (same_file(input, options.image)) throw InputError(fmt::format("--image would overwrite {}", input));
+  }
   const Team team = solver_team(options);
   Inputs inputs;
-  team.processes().agree([&] { inputs = open_inputs(options); });
+  team.processes().agree([&] {
+    inputs = open_inputs(options);
+    if (team.processes().rank() != 0) return;
+    check_checkpoint_file(options.checkpoint, {options.input, options.rhs, options.output, options.image});
+  });
   const ElementType type = inputs.start->type();
   const bool single = type.kind == ElementType::Kind::floating && type.size <= sizeof(float);
   if (inputs.start->dimensions() == 2) return (single ? solve<float, 2> : solve<double, 2>)(team, inputs, options);
@@ -126,7 +141,9 @@ void add_solve_command(CLI::App& app) {
                                   "yoke solve start.npy --rhs f.npy --periodic x --tol 1e-6 -o u.npy --image u.png");
   command.add_option("IN", options->input, "The start, with its fixed outer cells: FILE.npy or FILE.h5:/dataset")
       ->required();
-  command.add_option("--rhs", options->rhs, "The f of laplacian(u) = f; zero unless given")->type_name("FILE");
+  command.add_option("--rhs", options->rhs, "The f of laplacian(u) = f; zero unless given")
+      ->type_name("FILE")
+      ->check(file_name());
   command.add_option("--spacing", options->spacing, "The distance between cells")
       ->check(positive_number())
       ->capture_default_str();
@@ -137,6 +154,7 @@ void add_solve_command(CLI::App& app) {
   add_count(command, "--sweeps", options->sweeps, "The most sweeps: 1000 unless given, or 10000000 with --tol");
   command.add_option("--tol", options->tolerance, "Stop once the norm of a sweep's change is this or less")
       ->check(non_negative_number());
+  add_checkpoint_options(command, options->checkpoint);
   add_solver_options(command, *options);
   command.callback([options] { run(*options); });
 }

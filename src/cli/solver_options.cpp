@@ -10,11 +10,17 @@
 
 namespace yoke::cli {
 
+CLI::Validator file_name() {
+  return {[](const std::string& name) { return name.empty() ? "the name is empty" : ""; }, ""};
+}
+
 void add_solver_options(CLI::App& command, SolverOptions& options) {
   command.add_option("-o,--output", options.output, "Save the solution as .npy, or as HDF5 if the name ends in .h5")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check(file_name());
   command.add_option("--image", options.image, "Draw the solution, or the middle plane of a 3D one")
-      ->type_name("FILE.png");
+      ->type_name("FILE.png")
+      ->check(file_name());
   add_devices_option(command, options.devices);
   command.add_option("--model", options.step.model, "How the devices communicate; `yoke devices` lists the models")
       ->capture_default_str();

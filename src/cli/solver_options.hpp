@@ -21,6 +21,9 @@ struct SolverOptions {
   bool explain = false;
 };
 
+/// For `Option::check`: refuses "", which an unset shell variable gives, and which would mean no file.
+CLI::Validator file_name();
+
 void add_solver_options(CLI::App& command, SolverOptions& options);
 
 /// The team for these options. Silences all ranks but the first.

@@ -6,7 +6,7 @@ import subprocess
 import unittest
 
 from launcher import MPIEXEC, is_open_mpi, mpirun
-from support import CommandTest
+from support import CommandTest, has_gpu
 
 FOUR_DEVICES = "\tGPU0\tGPU1\tGPU2\tGPU3\n" + "".join(
     f"GPU{row}\t" + "\t".join("X" if row == column else "NV1" for column in range(4)) + "\n" for row in range(4)
@@ -143,10 +143,6 @@ class Command(CommandTest):
         report = self.json_of("devices", "--devices", "cpu", "--json", launcher=mpirun(2))
         self.assertEqual([device["rank"] for device in report["devices"]], [0, 1])
         self.assertEqual([model["name"] for model in report["models"] if model["available"]], ["mpi", "mpi_overlap"])
-
-
-def has_gpu():
-    return shutil.which("nvidia-smi") and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
 
 
 WITHOUT_NETWORK = {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -13,6 +14,10 @@ DATA = Path(os.environ.get("YOKE_TEST_DATA", "/nonexistent"))
 def needs_data(name):
     """Decorates a test that reads DATA / name."""
     return unittest.skipUnless((DATA / name).exists(), f"no test data at {DATA / name}")
+
+
+def has_gpu():
+    return shutil.which("nvidia-smi") and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
 
 
 class CommandTest(unittest.TestCase):
