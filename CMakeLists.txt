@@ -33,6 +33,10 @@ add_subdirectory(src/collective)
 add_subdirectory(src/stencil)
 add_subdirectory(src/assembly)
 
+if(YOKE_BUILD_COMMAND OR YOKE_BUILD_EXAMPLES OR YOKE_BUILD_TESTS)
+  include(examples/simulations.cmake)
+endif()
+
 if(YOKE_BUILD_COMMAND)
   add_subdirectory(src/cli)
 endif()

@@ -70,6 +70,7 @@ add_subdirectory(multirank)
 add_subdirectory(unit/io)
 add_subdirectory(unit/collective)
 add_subdirectory(stencil)
+add_subdirectory(simulations)
 
 if(YOKE_BUILD_COMMAND)
   add_subdirectory(cli)
