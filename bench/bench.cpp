@@ -25,6 +25,7 @@ std::span<const Benchmark> benchmarks() {
       {"jacobi", "1000 sweeps, with every sweep's norm", bench_jacobi},
       {"models", "Jacobi in float, with every sweep's norm, under each model", bench_models},
       {"runtime", "copies, launches and the link check, beside the bare calls", bench_runtime},
+      {"stencils", "the examples, and 7-point and 9-point sweeps, on one device", bench_stencils},
   });
   return table;
 }

@@ -66,5 +66,6 @@ std::span<const Benchmark> benchmarks();
 void bench_jacobi(const Context& context);
 void bench_models(const Context& context);
 void bench_runtime(const Context& context);
+void bench_stencils(const Context& context);
 
 }  // namespace yoke::bench

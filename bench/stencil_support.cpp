@@ -12,7 +12,7 @@ struct Randomise {
   YOKE_FUNCTION void operator()(std::int64_t position) const {
     std::uint64_t bits = (position + 1) * 0x9E3779B97F4A7C15ULL;
     bits = (bits ^ bits >> 31) * 0xBF58476D1CE4E5B9ULL;
-    cells[position] = static_cast<T>(bits >> 40) / (1 << 24);
+    cells[position] = std::is_integral_v<T> ? static_cast<T>(bits >> 63) : static_cast<T>(bits >> 40) / (1 << 24);
   }
 };
 
@@ -39,6 +39,8 @@ Buffer random_buffer(const Stream& stream, std::int64_t count) {
 
 template Buffer random_buffer<float>(const Stream&, std::int64_t);
 template Buffer random_buffer<double>(const Stream&, std::int64_t);
+template Buffer random_buffer<std::uint8_t>(const Stream&, std::int64_t);
+template void randomise(Field<std::uint8_t>&, const Team&);
 template void randomise(Field<float>&, const Team&);
 template void randomise(Field<double>&, const Team&);
 

@@ -10,7 +10,7 @@
 
 namespace yoke::bench {
 
-/// Values from 0 to 1, made on the devices. For float and double.
+/// Values from 0 to 1, made on the devices. For float, double and std::uint8_t.
 template <class T>
 void randomise(Field<T>& field, const Team& team);
 

@@ -33,6 +33,12 @@ class Bench(CommandTest):
         projections = {result["group"] for result in in_group(results, "projected")}
         self.assertEqual(drawn.count("MODELLED, NOT MEASURED"), len(projections))
 
+    def test_each_stencil_has_the_ceiling_of_its_bytes(self):
+        ceilings = {result["name"].split(",")[0]: result["baselines"][-1]["value"] for result in self.bench("stencils")}
+        self.assertEqual(len(ceilings), 8)
+        for name, moved in {"Himeno": 56, "fdtd-2d": 80, "radius-8 wave": 16}.items():
+            self.assertAlmostEqual(ceilings[name] * moved, ceilings["7-point"] * 8)
+
     def test_models_are_swept_over_partitions_and_the_chosen_devices(self):
         results = self.bench("models", devices="cpu/3")
         self.assertEqual(

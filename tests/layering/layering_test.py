@@ -61,6 +61,8 @@ def project_fault(path, included):
         return None if mine == "assembly" else "only assembly names an implementation"
     if mine == "bench" and included.startswith("src/cli/solver/"):  # they time the command's own solver
         return None
+    if (mine, theirs) == ("bench", "examples"):
+        return None
     if mine in PROGRAMS and (not included.startswith("include/") or "/detail/" in included):
         return "programs use only public headers"
     if interface := INTERFACE.get(mine.split("/")[0]):
@@ -83,7 +85,7 @@ def faults(files):
     found = []
     for path, text in files.items():
         for header in re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', text, re.MULTILINE):
-            folders = [posixpath.dirname(path), "include", "src", ".", "src/cli"]
+            folders = [posixpath.dirname(path), "include", "src", ".", "src/cli", "examples"]
             candidates = (posixpath.normpath(f"{folder}/{header}") for folder in folders)
             included = next((candidate for candidate in candidates if candidate in files), None)
             if fault := project_fault(path, included) if included else vendor_fault(path, header):
