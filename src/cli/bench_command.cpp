@@ -31,6 +31,7 @@ std::vector<bench::Benchmark> chosen(const Options& options) {
   const std::span<const bench::Benchmark> all = bench::benchmarks();
   if (options.names.empty()) return {all.begin(), all.end()};
   std::vector<bench::Benchmark> some;
+  some.reserve(options.names.size());
   for (const std::string& name : options.names) some.push_back(*std::ranges::find(all, name, &bench::Benchmark::name));
   return some;
 }

@@ -1,6 +1,7 @@
 """What `yoke bench` reports and draws. The figures themselves are not judged here."""
 
 import math
+from itertools import pairwise
 from xml.etree import ElementTree
 
 from support import CommandTest
@@ -57,7 +58,7 @@ class Bench(CommandTest):
             self.skipTest("built without MPI")
         self.assertEqual([(result["name"], result["devices"]) for result in weak], [("mpi", 2**n) for n in range(7)])
         each = [result["value"] / result["devices"] for result in weak]
-        self.assertTrue(all(more > less for more, less in zip(each, each[1:], strict=False)), each)
+        self.assertTrue(all(more > less for more, less in pairwise(each)), each)
 
     def test_bad_arguments_are_refused_before_any_work(self):
         self.fails("bench", "models", "--devices", "cpu", "--model", "pigeon", saying='no model "pigeon"')
