@@ -48,13 +48,16 @@ Json to_json(std::string_view benchmark, const bench::Figure& figure) {
   return object;
 }
 
+std::string rounded(double value) { return value < 1e4 ? fmt::format("{:.4g}", value) : fmt::format("{:.0f}", value); }
+
 void print(const bench::Figure& figure, std::string_view previous_group) {
   if (figure.group != previous_group) fmt::print(" {}\n", figure.group);
   const std::string name = figure.devices > 0 ? fmt::format("{} on {}", figure.name, figure.devices) : figure.name;
-  std::string line = fmt::format("  {:<56} {:>9.5g} {:<8}", name, figure.value.median, figure.unit);
+  std::string line = fmt::format("  {:<56} {:>9} {:<8}", name, rounded(figure.value.median), figure.unit);
   line += figure.modelled ? " modelled" : fmt::format(" ±{:4.1f}%  ", figure.value.spread * 50);
   for (const bench::Baseline& baseline : figure.baselines) {
-    line += fmt::format("  {:.3g} x {} ({:.5g})", figure.value.median / baseline.value, baseline.name, baseline.value);
+    line +=
+        fmt::format("  {:.3g} x {} ({})", figure.value.median / baseline.value, baseline.name, rounded(baseline.value));
   }
   fmt::print("{}\n", line);
   std::fflush(stdout);

@@ -5,12 +5,13 @@ import os
 import re
 import signal
 import subprocess
+import unittest
 from pathlib import Path
 
 import numpy as np
 
 from launcher import mpirun
-from support import CommandTest
+from support import CommandTest, has_gpu
 
 MATRIX_SCRIPT = Path(__file__).resolve().parents[2] / "scripts/run-matrix"
 # Far below the default deadline, so a run that ends within it kept the one that the test set.
@@ -54,6 +55,14 @@ class MatrixScript(CommandTest):
         result = self.matrix("--splits", "2", "--ranks", "", "--models", "pigeon")
         self.assertEqual(result.returncode, 1, result)
         self.assertIn("no model could run", result.stdout)
+
+
+@unittest.skipUnless(has_gpu(), "no GPU")
+class MatrixGpu(CommandTest):
+    program = MATRIX_SCRIPT
+
+    def test_every_model_on_the_gpus_of_this_machine(self):
+        self.assertIn("p2p_graphs on 3 devices", self.succeeds("--program", os.environ["STENCILS"], timeout=590).stdout)
 
 
 class Steps(CommandTest):
