@@ -62,7 +62,7 @@ CheckpointHeader CheckpointHeader::read(const Hdf5Reader& file, const std::strin
     if (!value) throw damaged(name);
     return *value;
   };
-  const auto typed = [&]<class T>(const std::string& name, T /*of_this_type*/) {
+  const auto typed = [&]<class T>(const std::string& name, const T& /*of_this_type*/) {
     const Hdf5Attribute value = any(name);
     if (!std::holds_alternative<T>(value)) throw damaged(name);
     return std::get<T>(value);

@@ -6,6 +6,7 @@ import signal
 
 import h5py
 import numpy as np
+
 from launcher import mpirun
 from solver import SolverTest, needs_gpu, needs_mpi, random_array, relax
 

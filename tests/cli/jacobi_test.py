@@ -8,6 +8,7 @@ import subprocess
 
 import h5py
 import numpy as np
+
 from launcher import mpirun
 from solver import SolverTest, needs_gpu, needs_mpi, relax
 

@@ -6,6 +6,7 @@ from statistics import NormalDist
 from xml.etree import ElementTree
 
 import h5py
+
 from support import CommandTest
 
 

@@ -7,6 +7,7 @@ import time
 import unittest
 
 import numpy as np
+
 from support import CommandTest, has_gpu
 
 needs_mpi = unittest.skipUnless(os.environ.get("MPIEXEC"), "built without MPI")
