@@ -1,0 +1,100 @@
+#pragma once
+
+// Relaxed atomic operations on 32- and 64-bit words, for code that runs on GPUs and CPUs.
+
+#include <cstdint>
+#include <type_traits>
+
+#include <yoke/core/function.hpp>
+
+namespace yoke::detail::table {
+
+/// What an insertion does to the value of a key that is already there.
+enum class Op : std::uint8_t { keep, sum, min, max, signed_min, signed_max };
+
+template <class Word>
+YOKE_FUNCTION constexpr Word identity_of(Op op) {
+  constexpr Word ones = ~Word{0};
+  if (op == Op::signed_min) return ones >> 1;
+  if (op == Op::signed_max) return ~(ones >> 1);
+  return op == Op::min ? ones : 0;
+}
+
+template <class Word>
+YOKE_FUNCTION constexpr Word combined(Op op, Word old, Word value) {
+  if (op == Op::keep) return old;
+  if (op == Op::sum) return old + value;
+  const Word worst = identity_of<Word>(op);  // the better of two values is the one further from it
+  return (value ^ worst) > (old ^ worst) ? value : old;
+}
+
+#ifdef __CUDA_ARCH__
+
+template <class Word>
+using CudaWord = std::conditional_t<sizeof(Word) == 4, unsigned, unsigned long long>;
+
+/// Returns what was there.
+template <class Word>
+YOKE_FUNCTION Word compare_and_swap(Word* word, Word expected, Word desired) {
+  return atomicCAS(reinterpret_cast<CudaWord<Word>*>(word), CudaWord<Word>{expected}, CudaWord<Word>{desired});
+}
+
+template <class Word>
+YOKE_FUNCTION Word fetch_add(Word* word, std::type_identity_t<Word> amount) {
+  return atomicAdd(reinterpret_cast<CudaWord<Word>*>(word), CudaWord<Word>{amount});
+}
+
+template <class Word>
+YOKE_FUNCTION void combine_into(Word* word, Op op, Word value) {
+  using Unsigned = CudaWord<Word>;
+  using Signed = std::make_signed_t<Unsigned>;
+  if (op == Op::sum) fetch_add(word, value);
+  if (op == Op::min) atomicMin(reinterpret_cast<Unsigned*>(word), static_cast<Unsigned>(value));
+  if (op == Op::max) atomicMax(reinterpret_cast<Unsigned*>(word), static_cast<Unsigned>(value));
+  if (op == Op::signed_min) atomicMin(reinterpret_cast<Signed*>(word), static_cast<Signed>(value));
+  if (op == Op::signed_max) atomicMax(reinterpret_cast<Signed*>(word), static_cast<Signed>(value));
+}
+
+/// May return an old value.
+template <class Word>
+YOKE_FUNCTION Word peek(const Word* word) {
+  return *word;
+}
+
+template <class Word>
+YOKE_FUNCTION void poke(Word* word, Word value) {
+  *word = value;
+}
+
+#else
+
+template <class Word>
+YOKE_FUNCTION Word compare_and_swap(Word* word, Word expected, Word desired) {
+  __atomic_compare_exchange_n(word, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+}
+
+template <class Word>
+YOKE_FUNCTION Word fetch_add(Word* word, std::type_identity_t<Word> amount) {
+  return __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
+}
+
+template <class Word>
+YOKE_FUNCTION Word peek(const Word* word) {
+  return __atomic_load_n(word, __ATOMIC_RELAXED);
+}
+
+template <class Word>
+YOKE_FUNCTION void poke(Word* word, Word value) {
+  __atomic_store_n(word, value, __ATOMIC_RELAXED);
+}
+
+template <class Word>
+YOKE_FUNCTION void combine_into(Word* word, Op op, Word value) {
+  if (op == Op::sum) return static_cast<void>(fetch_add(word, value));
+  for (Word old = peek(word); combined(op, old, value) != old;) old = compare_and_swap(word, old, value);
+}
+
+#endif
+
+}  // namespace yoke::detail::table

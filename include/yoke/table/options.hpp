@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace yoke {
+
+struct TableOptions {
+  std::size_t capacity = 0;     ///< distinct keys to reserve room for, over the whole team
+  bool grow = true;             ///< if not, only `reserve` enlarges the table
+  std::size_t batch_items = 0;  ///< the most that a device takes at once, which bounds scratch memory; 0 chooses
+  std::uint64_t seed = 0;       ///< of the hash within each device; 0 draws one
+};
+
+/// Sums wrap around.
+enum class Combine : std::uint8_t { sum, min, max };
+
+/// What an insertion did on the whole team. It is the same on every rank.
+template <class Key>
+struct Inserted {
+  std::size_t new_keys = 0;
+  std::vector<Key> not_stored;  ///< for want of room; sorted, each once. All other keys were stored.
+};
+
+}  // namespace yoke

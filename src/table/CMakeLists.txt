@@ -1,0 +1,12 @@
+yoke_kernel_sources(kernels.cpp list_kernels.cpp route_kernels.cpp)
+yoke_add_library(table
+  SOURCES arguments.cpp build_plan.cpp files.cpp kernels.cpp list_kernels.cpp pipeline.cpp route_kernels.cpp shard.cpp
+          table.cpp value_lists.cpp
+  PUBLIC yoke::comm yoke::io
+  PRIVATE yoke::collective)
+if(YOKE_WITH_CUDA)
+  target_sources(yoke_table PRIVATE gpu_kernels.cu)
+else()
+  target_sources(yoke_table PRIVATE no_gpu.cpp)
+endif()
+target_compile_options(yoke_table PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)

@@ -1,0 +1,207 @@
+#pragma once
+
+// The partitioned build, which never touches the table at random. See BuildPlan.
+
+#include "table/gpu_kernels.hpp"
+#include "table/probe.cuh"
+
+namespace yoke::detail::table {
+
+template <class Word>
+struct alignas(2 * sizeof(Word)) Pair {
+  Word hash;
+  Word value;
+};
+
+template <class Word>
+struct Bins {
+  [[nodiscard]] __device__ unsigned size(unsigned bin) const { return min(offered[bin], room); }
+  [[nodiscard]] __device__ Pair<Word>* begin(unsigned bin) const { return pairs + std::size_t{bin} * room; }
+
+  Pair<Word>* pairs;
+  unsigned* offered;  ///< by bin: the pairs that it holds, and those that spilled
+  unsigned room;
+};
+
+#ifndef SORT_BYTES
+#define SORT_BYTES 128
+#define SORT_BLOCKS 2
+#define BUILD_THREADS 256
+#endif
+inline constexpr unsigned sort_threads = BuildPlan::most_ways;  // so that each way has a thread
+template <class Word>
+inline constexpr unsigned sort_items = SORT_BYTES / sizeof(Pair<Word>);  ///< of each thread
+template <class Word>
+inline constexpr unsigned sort_tile = sort_items<Word> * sort_threads;
+
+/// The sum of `mine` over the block's earlier threads.
+__device__ __forceinline__ unsigned sum_of_earlier_threads(unsigned mine) {
+  __shared__ unsigned warp_sums[sort_threads / lanes];
+  const unsigned lane = threadIdx.x % lanes;
+  unsigned sum = mine;
+#pragma unroll
+  for (unsigned step = 1; step < lanes; step *= 2) {
+    const unsigned earlier = __shfl_up_sync(all_lanes, sum, step);
+    if (lane >= step) sum += earlier;
+  }
+  if (lane == lanes - 1) warp_sums[threadIdx.x / lanes] = sum;
+  __syncthreads();
+  return sum - mine + warp_sum(lane < threadIdx.x / lanes ? warp_sums[lane] : 0);
+}
+
+/// Sorts a tile by bin in shared memory, so that neighbouring threads write neighbouring places. The order within a
+/// bin does not matter, so an atomic addition ranks each pair. A pair's bin is its home bucket shifted by `shift`.
+template <class Word>
+__device__ __forceinline__ void sort_into_bins(const Pair<Word> (&mine)[sort_items<Word>], unsigned size,
+                                               const Slots<Word>& table, unsigned shift, const Bins<Word>& bins,
+                                               unsigned first_bin, const Pile& spill) {
+  extern __shared__ uint4 tile_memory[];
+  auto* sorted = reinterpret_cast<Pair<Word>*>(tile_memory);
+  __shared__ unsigned counts[sort_threads];
+  __shared__ unsigned starts[sort_threads];
+  __shared__ unsigned to_bin[sort_threads];    // from a place in the tile to the place in the bin
+  __shared__ unsigned to_spill[sort_threads];  // from a place past the bin's end to the place in the pile
+  const auto way_of = [&](Word hash) { return (table.home_of(hash) >> shift) - first_bin; };
+
+  counts[threadIdx.x] = 0;
+  __syncthreads();
+  unsigned ranks[sort_items<Word>];
+#pragma unroll
+  for (unsigned i = 0; i < sort_items<Word>; ++i) {
+    if (threadIdx.x + i * sort_threads < size) ranks[i] = atomicAdd(&counts[way_of(mine[i].hash)], 1U);
+  }
+  __syncthreads();
+
+  const unsigned count = counts[threadIdx.x];
+  const unsigned place = count > 0 ? atomicAdd(&bins.offered[first_bin + threadIdx.x], count) : 0;
+  const unsigned start = sum_of_earlier_threads(count);
+  starts[threadIdx.x] = start;
+  __syncthreads();
+#pragma unroll
+  for (unsigned i = 0; i < sort_items<Word>; ++i) {
+    if (threadIdx.x + i * sort_threads < size) sorted[starts[way_of(mine[i].hash)] + ranks[i]] = mine[i];
+  }
+  to_bin[threadIdx.x] = place - start;
+  if (const unsigned first_over = max(place, bins.room); place + count > first_over) {
+    to_spill[threadIdx.x] = static_cast<unsigned>(fetch_add(spill.count, place + count - first_over)) - first_over;
+  }
+  __syncthreads();
+
+#pragma unroll 4
+  for (unsigned from = threadIdx.x; from < size; from += sort_threads) {
+    const Pair<Word> pair = sorted[from];
+    const unsigned way = way_of(pair.hash);
+    const unsigned to = to_bin[way] + from;
+    if (to < bins.room) {
+      bins.begin(first_bin + way)[to] = pair;
+    } else {
+      static_cast<Word*>(spill.keys.data)[to_spill[way] + to] = table.key_of(pair.hash);
+      static_cast<Word*>(spill.values.data)[to_spill[way] + to] = pair.value;
+    }
+  }
+}
+
+/// Reads a thread's items of a tile. Past its end, the last is read again.
+template <class Word>
+__device__ __forceinline__ void read_tile(const Column& column, std::size_t first, unsigned size,
+                                          Word (&words)[sort_items<Word>]) {
+  if (column.bytes == sizeof(Word) && column.data != nullptr && size == sort_tile<Word>) {
+    const Word* source = static_cast<const Word*>(column.data) + first + threadIdx.x;
+#pragma unroll
+    for (unsigned i = 0; i < sort_items<Word>; ++i) words[i] = source[i * sort_threads];
+    return;
+  }
+#pragma unroll
+  for (unsigned i = 0; i < sort_items<Word>; ++i) {
+    words[i] = column.get<Word>(first + min(threadIdx.x + i * sort_threads, size - 1));
+  }
+}
+
+inline constexpr unsigned region_shift = 9;
+static_assert(1U << region_shift == region_buckets);
+
+template <class Word>
+__global__ void __launch_bounds__(sort_threads, SORT_BLOCKS)
+    sort_coarsely(const Slots<Word> table, const Items items, const unsigned fine_bits, const Bins<Word> coarse,
+                  const Pile spill) {
+  const unsigned first = blockIdx.x * sort_tile<Word>;
+  const unsigned size = min(sort_tile<Word>, static_cast<unsigned>(items.count) - first);
+  Word keys[sort_items<Word>];
+  Word values[sort_items<Word>];
+  read_tile(items.keys, first, size, keys);
+  read_tile(items.values, first, size, values);
+  Pair<Word> mine[sort_items<Word>];
+#pragma unroll
+  for (unsigned i = 0; i < sort_items<Word>; ++i) mine[i] = {table.hash_of(keys[i]), values[i]};
+  sort_into_bins(mine, size, table, region_shift + fine_bits, coarse, 0, spill);
+}
+
+/// A row of blocks for each coarse bin.
+template <class Word>
+__global__ void __launch_bounds__(sort_threads, SORT_BLOCKS)
+    sort_finely(const Slots<Word> table, const Bins<Word> coarse, const unsigned fine_bits, const Bins<Word> fine,
+                const Pile spill) {
+  const unsigned first = blockIdx.x * sort_tile<Word>;
+  if (first >= coarse.size(blockIdx.y)) return;
+  const unsigned size = min(sort_tile<Word>, coarse.size(blockIdx.y) - first);
+  const Pair<Word>* source = coarse.begin(blockIdx.y) + first + threadIdx.x;
+  Pair<Word> mine[sort_items<Word>];
+#pragma unroll
+  for (unsigned i = 0; i < sort_items<Word>; ++i) {
+    if (threadIdx.x + i * sort_threads < size) mine[i] = source[i * sort_threads];
+  }
+  sort_into_bins(mine, size, table, region_shift, fine, blockIdx.y << fine_bits, spill);
+}
+
+inline constexpr unsigned build_threads = BUILD_THREADS;
+
+/// A block for each region. In shared memory all the keys come before all the values, which spreads them over the
+/// banks. `Keep` says that `op` is `keep`.
+template <class Word, bool Keep>
+__global__ void __launch_bounds__(build_threads)
+    build_regions(const Slots<Word> table, const Bins<Word> fine, const Op op, const bool untouched, const Pile spill,
+                  std::uint64_t* added) {
+  constexpr unsigned chunks = region_bytes / sizeof(Chunk<Word>);
+  constexpr unsigned slots = bucket_slots<Word>;
+  __shared__ Chunk<Word> staged[chunks];
+  const auto staged_chunk = [&](unsigned chunk) -> Chunk<Word>& {
+    return staged[(chunk / 2 % 2) * (chunks / 2) + chunk / 4 * 2 + chunk % 2];
+  };
+
+  const unsigned size = fine.size(blockIdx.x);
+  if (size == 0) return;
+  const Pair<Word>* pairs = fine.begin(blockIdx.x);
+  Pair<Word> next = pairs[min(threadIdx.x, size - 1)];
+
+  const Region<Word> home = table.region_at(blockIdx.x * region_buckets);
+  auto* stored = reinterpret_cast<Chunk<Word>*>(home.words);
+  if (untouched) {
+#pragma unroll
+    for (unsigned i = 0; i < chunks; i += build_threads) {
+      staged[i + threadIdx.x] = Chunk<Word>::of(i < chunks / 2 ? home.empty : identity_of<Word>(op));
+    }
+  } else {
+#pragma unroll
+    for (unsigned i = 0; i < chunks; i += build_threads) staged_chunk(i + threadIdx.x) = stored[i + threadIdx.x];
+  }
+  __syncthreads();
+
+  const Region<Word, slots, region_buckets * slots> region{staged[0].words, home.empty};
+  unsigned new_keys = 0;
+  for (unsigned first = 0; first < size; first += build_threads) {
+    const Pair<Word> pair = next;
+    next = pairs[min(first + build_threads + threadIdx.x, size - 1)];
+    if (first + threadIdx.x < size) {
+      const Insertion outcome = region.insert(pair.hash, table.home_of(pair.hash), pair.value, Keep ? Op::keep : op);
+      new_keys += outcome == Insertion::added;
+      if (outcome == Insertion::not_stored) spill.push(table.key_of(pair.hash), pair.value);
+    }
+    __syncwarp();
+  }
+  add_over_block(added, new_keys);
+
+#pragma unroll
+  for (unsigned i = 0; i < chunks; i += build_threads) stored[i + threadIdx.x] = staged_chunk(i + threadIdx.x);
+}
+
+}  // namespace yoke::detail::table

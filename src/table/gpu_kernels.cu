@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include <yoke/core/size.hpp>
+
+#include "table/build.cuh"
+#include "table/probe.cuh"
+
+namespace yoke::detail::table {
+namespace {
+
+struct Shape {
+  std::size_t blocks;
+  unsigned threads;
+  unsigned rows = 1;
+  std::size_t shared_bytes = 0;
+};
+
+template <class... Parameters>
+void run(const Stream& stream, void (*kernel)(Parameters...), const Shape& shape,
+         std::type_identity_t<Parameters>... parameters) {
+  void* arguments[] = {&parameters...};
+  launch(stream, GpuKernel{reinterpret_cast<const void*>(kernel), {shape.threads, 1, 1}, shape.shared_bytes},
+         {static_cast<unsigned>(shape.blocks), shape.rows, 1}, arguments);
+}
+
+template <class Word>
+void insert_directly(const Stream& stream, const Slots<Word>& table, const InsertJob& job,
+                     const std::uint64_t* spilled) {
+  const std::size_t resident =
+      resident_blocks(stream.device(), {reinterpret_cast<const void*>(insert_each<Word>), {probe_threads, 1, 1}});
+  const std::size_t blocks = std::min(resident, ceil_div<std::size_t>(job.items.count, probe_threads));
+  run(stream, insert_each<Word>, {blocks, probe_threads}, table, job, spilled);
+}
+
+template <class Word>
+void build(const Stream& stream, const Slots<Word>& table, InsertJob job, const BuildPlan& plan, void* scratch,
+           bool untouched) {
+  auto* coarse_pairs = static_cast<Pair<Word>*>(scratch);
+  Pair<Word>* fine_pairs = coarse_pairs + plan.coarse_pairs();
+  auto* spill_words = reinterpret_cast<Word*>(fine_pairs + plan.fine_pairs());
+  auto* spilled = reinterpret_cast<std::uint64_t*>(spill_words + 2 * plan.count);
+  auto* offered = reinterpret_cast<unsigned*>(spilled + 1);
+  const Bins<Word> coarse{coarse_pairs, offered, plan.coarse_room};
+  const Bins<Word> fine{fine_pairs, offered + plan.coarse_bins, plan.fine_room};
+  const Pile spill{{spill_words, sizeof(Word)}, {spill_words + plan.count, sizeof(Word)}, spilled};
+
+  constexpr std::size_t tile = sort_tile<Word>;
+  constexpr std::size_t tile_bytes = tile * sizeof(Pair<Word>);
+  fill_bytes(spilled, std::byte{0}, plan.counter_bytes(), stream);
+  run(stream, sort_coarsely<Word>, {ceil_div(plan.count, tile), sort_threads, 1, tile_bytes}, table, job.items,
+      plan.fine_bits, coarse, spill);
+  run(stream, sort_finely<Word>, {ceil_div<std::size_t>(coarse.room, tile), sort_threads, plan.coarse_bins, tile_bytes},
+      table, coarse, plan.fine_bits, fine, spill);
+  run(stream, job.op == Op::keep ? build_regions<Word, true> : build_regions<Word, false>,
+      {table.regions, build_threads}, table, fine, job.op, untouched, spill, job.added);
+  job.items = {spill.keys, spill.values, plan.count};
+  insert_directly(stream, table, job, spilled);
+}
+
+template <class Word>
+void find(const Stream& stream, const Slots<Word>& table, const FindJob& job) {
+  run(stream, find_each<Word>, {ceil_div<std::size_t>(job.count, probe_threads), probe_threads}, table, job);
+}
+
+}  // namespace
+
+void build_on_gpu(const Stream& stream, const Storage& table, const InsertJob& job, const BuildPlan& plan,
+                  void* scratch, bool untouched) {
+  table.visit([&](const auto& slots) { build(stream, slots, job, plan, scratch, untouched); });
+}
+
+void insert_on_gpu(const Stream& stream, const Storage& table, const InsertJob& job) {
+  table.visit([&](const auto& slots) { insert_directly(stream, slots, job, nullptr); });
+}
+
+void find_on_gpu(const Stream& stream, const Storage& table, const FindJob& job) {
+  table.visit([&](const auto& slots) { find(stream, slots, job); });
+}
+
+}  // namespace yoke::detail::table

@@ -1,0 +1,43 @@
+#pragma once
+
+// The operations that a GPU does in a way of its own.
+
+#include <optional>
+
+#include "table/kernels.hpp"
+
+namespace yoke::detail::table {
+
+/// The partitioned build sorts a batch into coarse bins, sorts each of those into a bin for each region, and then
+/// builds each region in shared memory. Nothing is counted first: bins have room for a little more than their share,
+/// and what they cannot hold spills to a pile that is inserted key by key.
+struct BuildPlan {
+  static constexpr unsigned most_ways = 512;
+
+  /// Nothing where inserting key by key is faster.
+  static std::optional<BuildPlan> choose(const Storage& table, std::size_t count);
+
+  [[nodiscard]] std::size_t coarse_pairs() const { return std::size_t{coarse_bins} * coarse_room; }
+  [[nodiscard]] std::size_t fine_pairs() const { return std::size_t{regions} * fine_room; }
+  [[nodiscard]] std::size_t counter_bytes() const { return 8 + 4 * std::size_t{coarse_bins + regions}; }
+  /// The coarse bins come first, and are free again before any key is refused.
+  [[nodiscard]] std::size_t scratch_bytes() const {
+    return (coarse_pairs() + fine_pairs() + count) * pair_bytes + counter_bytes();
+  }
+
+  std::size_t count;
+  unsigned pair_bytes;
+  unsigned regions;
+  unsigned fine_bits;  ///< a coarse bin covers 2^fine_bits regions
+  unsigned coarse_bins;
+  unsigned coarse_room;
+  unsigned fine_room;
+};
+
+/// `job` asks for no outcomes. The regions of an `untouched` table are not read.
+void build_on_gpu(const Stream& stream, const Storage& table, const InsertJob& job, const BuildPlan& plan,
+                  void* scratch, bool untouched);
+void insert_on_gpu(const Stream& stream, const Storage& table, const InsertJob& job);
+void find_on_gpu(const Stream& stream, const Storage& table, const FindJob& job);
+
+}  // namespace yoke::detail::table

@@ -1,0 +1,268 @@
+#include "table/pipeline.hpp"
+
+#include <algorithm>
+#include <future>
+#include <utility>
+
+#include <yoke/core/size.hpp>
+
+#include "runtime/backend.hpp"
+#include "table/route_kernels.hpp"
+
+namespace yoke::detail::table {
+namespace {
+
+/// Whether the device's kernels can use the column where it is, at full speed.
+bool in_place(const Device& device, const Column& column) {
+  const DeviceInfo& info = device.info();
+  if (column.data == nullptr || (info.kernel_kind == KernelKind::host && !info.modelled_time)) return true;
+  const PointerInfo found = pointer_info(column.data);
+  if (found.kind != MemoryKind::device && found.kind != MemoryKind::managed) return false;
+  return found.device == device || (info.kernel_kind != KernelKind::host && found.device->info().uuid == info.uuid);
+}
+
+}  // namespace
+
+/// One device's share of a round, at each stop on its way. With one device, it skips the middle ones.
+struct Pipeline::Batch {
+  enum Stop { uploaded, sorted, received, answered, returned, ordered, stops };
+
+  std::size_t first = 0;
+  Items items;
+  Items outgoing;
+  Column positions;  ///< where each of `outgoing` was in `items`
+  Items incoming;
+  Answers answers;  ///< to `incoming`
+  Answers back;     ///< to `outgoing`
+  Answers results;  ///< to `items`
+  std::optional<Event> arrived;
+  std::array<std::array<Buffer, 2>, stops> memory;
+  Buffer positions_memory;
+};
+
+struct Pipeline::Lane {
+  explicit Lane(const Device& device) : uploads(device), routes(device) {}
+
+  Stream uploads;
+  Stream routes;
+  std::optional<SplitScratch> split;
+  std::array<Batch, 2> batches;
+};
+
+Pipeline::Pipeline(const Team& team, std::size_t batch_items)
+    : team_(team), batch_items_(batch_items), counts_{PairCounts(team.size()), PairCounts(team.size())} {
+  team.processes().agree([&] {
+    for (const Device& device : team.local_devices()) {
+      lanes_.emplace_back(device);
+      if (team.size() > 1) lanes_.back().split.emplace(device);
+    }
+  });
+  if (team.size() > 1) collectives_.emplace(team);
+}
+
+Pipeline::~Pipeline() = default;
+
+std::size_t Pipeline::scratch_bytes(int local) const {
+  std::size_t bytes = 0;
+  for (const Batch& batch : lanes_[local].batches) {
+    bytes += batch.positions_memory.size_bytes();
+    for (const auto& [one, other] : batch.memory) bytes += one.size_bytes() + other.size_bytes();
+  }
+  return bytes;
+}
+
+void Pipeline::run(Request request) {
+  const std::size_t length = batch_length(request);
+  const std::size_t rounds = agree_on(request, length);
+  try {
+    if (rounds > 0) run_rounds(request, length, rounds);
+  } catch (...) {
+    report_failure_of([this] { sync(); });  // the caller's arrays may go once this returns
+    throw;
+  }
+  sync();
+}
+
+void Pipeline::sync() const {
+  for (const Lane& lane : lanes_) {
+    lane.uploads.sync();
+    lane.routes.sync();
+  }
+}
+
+/// Arrays that must be copied go in smaller batches, so that the copies overlap the work.
+std::size_t Pipeline::batch_length(const Request& request) const {
+  constexpr std::size_t streamed = std::size_t{1} << 23;
+  for (std::size_t local = 0; local < lanes_.size(); ++local) {
+    const Items& items = request.items[local];
+    for (const Column& column : {items.keys, items.values, request.answers[local][0], request.answers[local][1]}) {
+      if (request.generate || !in_place(team_.local_devices()[local], column)) return std::min(batch_items_, streamed);
+    }
+  }
+  return batch_items_;
+}
+
+/// Every rank serves the answers that any wants, for as many rounds as any needs.
+std::size_t Pipeline::agree_on(Request& request, std::size_t length) const {
+  struct Needs {
+    std::size_t rounds;
+    std::size_t answer_bytes[2];
+  };
+  Needs mine{0, {request.answers[0][0].bytes, request.answers[0][1].bytes}};
+  for (const Items& items : request.items) mine.rounds = std::max(mine.rounds, ceil_div(items.count, length));
+  for (const Needs& theirs : team_.processes().all_gather_values<Needs>({&mine, 1})) {
+    mine.rounds = std::max(mine.rounds, theirs.rounds);
+    for (Answers& answers : request.answers) {
+      for (const int k : {0, 1}) answers[k].bytes = std::max<std::size_t>(answers[k].bytes, theirs.answer_bytes[k]);
+    }
+  }
+  return mine.rounds;
+}
+
+void Pipeline::run_rounds(const Request& request, std::size_t length, std::size_t rounds) {
+  const auto policy = rounds == 1 && lanes_.size() == 1 ? std::launch::deferred : std::launch::async;
+  std::vector<std::future<void>> serving;
+  const auto finish = [&](std::size_t round) {
+    team_.processes().agree([&] {
+      for (std::future<void>& work : std::exchange(serving, {})) work.get();
+    });
+    reply(request, round);
+  };
+
+  for (std::size_t round = 0; round < rounds; ++round) {
+    upload(request, round, length);
+    send(request, round);
+    if (round > 0) finish(round - 1);
+    for (int local = 0; Lane& lane : lanes_) {
+      Batch& batch = lane.batches[round % 2];
+      batch.arrived = lane.routes.record();
+      serving.push_back(std::async(policy, [&request, &batch, local] {
+        batch.arrived->sync();
+        request.serve(local, batch.incoming, batch.answers);
+      }));
+      ++local;
+    }
+  }
+  finish(rounds - 1);
+}
+
+/// Memory for `count` items like these. It only grows, and with a margin, since what a device receives varies.
+Column Pipeline::fit(int local, Buffer& buffer, const Column& like, std::size_t count) {
+  if (like.bytes == 0) return like;
+  if (const std::size_t bytes = count * like.bytes; bytes > buffer.size_bytes()) {
+    lanes_[local].routes.sync();
+    buffer = {};
+    buffer = collectives_ ? collectives_->allocate(local, bytes + bytes / 32) : Buffer(team_.local_devices()[local], bytes);
+  }
+  return like.over(buffer.data());
+}
+
+/// The batch that last used this memory has been served, so its input is no longer needed.
+void Pipeline::upload(const Request& request, std::size_t round, std::size_t length) {
+  team_.processes().agree([&] {
+    for (int local = 0; Lane& lane : lanes_) {
+      Batch& batch = lane.batches[round % 2];
+      const Items& all = request.items[local];
+      batch.first = std::min(round * length, all.count);
+      batch.items = all.part(batch.first, std::min(length, all.count - batch.first));
+      for (int k = 0; Column* column : {&batch.items.keys, &batch.items.values}) {
+        Buffer& memory = batch.memory[Batch::uploaded][k++];
+        if (batch.items.count == 0 || (!request.generate && in_place(lane.uploads.device(), *column))) continue;
+        const Column source = std::exchange(*column, fit(local, memory, *column, batch.items.count));
+        copy_column(lane.uploads, *column, source, batch.items.count);
+      }
+      if (request.generate) request.generate(local, batch.first, batch.items, lane.uploads);
+      lane.routes.wait(lane.uploads.record());
+      ++local;
+    }
+  });
+}
+
+void Pipeline::split(int local, Batch& batch, bool answered) {
+  Lane& lane = lanes_[local];
+  const Items& items = batch.items;
+  const Column value_like{.bytes = std::max(items.keys.bytes, items.values.bytes)};
+  batch.outgoing = {fit(local, batch.memory[Batch::sorted][0], items.keys, items.count), items.values, items.count};
+  const bool has_values = items.values.bytes > 0;
+  if (answered || !has_values) {  // the split is stable, so a second one gives the same order
+    batch.positions = fit(local, batch.positions_memory, {.bytes = items.keys.bytes}, items.count);
+    split_by_owner(lane.routes, {items.keys, Column::positions(), items.count}, {batch.outgoing.keys, batch.positions},
+                   team_.size(), *lane.split);
+  }
+  if (!has_values) return;
+  batch.outgoing.values = fit(local, batch.memory[Batch::sorted][1], value_like, items.count);
+  batch.outgoing.values.is_signed = items.values.is_signed;
+  split_by_owner(lane.routes, items, batch.outgoing, team_.size(), *lane.split);
+}
+
+void Pipeline::send(const Request& request, std::size_t round) {
+  if (!collectives_) {
+    Batch& batch = lanes_[0].batches[round % 2];
+    batch.incoming = batch.items;
+    return prepare_answers(request, 0, batch);
+  }
+
+  const bool answered = request.answers[0][0].bytes + request.answers[0][1].bytes > 0;
+  std::vector<std::vector<std::size_t>> local_counts;
+  team_.processes().agree([&] {
+    for (int local = 0; Lane& lane : lanes_) split(local++, lane.batches[round % 2], answered);
+    for (const Lane& lane : lanes_) local_counts.push_back(lane.split->counts());
+  });
+  const PairCounts& counts = counts_[round % 2] = collectives_->share_counts(local_counts);
+  team_.processes().agree([&] {
+    for (int local = 0; Lane& lane : lanes_) {
+      Batch& batch = lane.batches[round % 2];
+      const std::size_t count = counts.received_by(team_.first_local() + local);
+      batch.incoming = {fit(local, batch.memory[Batch::received][0], batch.outgoing.keys, count),
+                        fit(local, batch.memory[Batch::received][1], batch.outgoing.values, count), count};
+      prepare_answers(request, local++, batch);
+    }
+  });
+  exchange(counts, round, [](Batch& batch) { return std::array{batch.outgoing.keys, batch.incoming.keys}; });
+  exchange(counts, round, [](Batch& batch) { return std::array{batch.outgoing.values, batch.incoming.values}; });
+}
+
+void Pipeline::prepare_answers(const Request& request, int local, Batch& batch) {
+  for (const int k : {0, 1}) {
+    const Column target = request.answers[local][k].from(batch.first);
+    const bool direct = batch.items.count == 0 || in_place(team_.local_devices()[local], target);
+    batch.results[k] = direct ? target : fit(local, batch.memory[Batch::ordered][k], target, batch.items.count);
+    batch.answers[k] = batch.results[k];
+    if (!collectives_) continue;
+    batch.answers[k] = fit(local, batch.memory[Batch::answered][k], target, batch.incoming.count);
+    batch.back[k] = fit(local, batch.memory[Batch::returned][k], target, batch.items.count);
+  }
+}
+
+void Pipeline::reply(const Request& request, std::size_t round) {
+  for (const int k : {0, 1}) {
+    if (collectives_) {
+      exchange(counts_[round % 2].reversed(), round,
+               [k](Batch& batch) { return std::array{batch.answers[k], batch.back[k]}; });
+    }
+    for (int local = 0; Lane& lane : lanes_) {
+      const Batch& batch = lane.batches[round % 2];
+      const Column target = request.answers[local++][k].from(batch.first);
+      if (target.data == nullptr) continue;
+      if (collectives_) scatter(lane.routes, batch.back[k], batch.positions, batch.results[k], batch.items.count);
+      if (target.data != batch.results[k].data) copy_column(lane.routes, target, batch.results[k], batch.items.count);
+    }
+  }
+}
+
+/// `ends` gives a batch's columns to send and to receive.
+void Pipeline::exchange(const PairCounts& counts, std::size_t round,
+                        const std::function<std::array<Column, 2>(Batch&)>& ends) {
+  const std::size_t item_bytes = ends(lanes_[0].batches[round % 2])[0].bytes;
+  if (item_bytes == 0) return;
+  const PairCounts bytes = counts.scaled(item_bytes);
+  Endpoints<std::byte> endpoints;
+  for (int device = team_.first_local(); Lane& lane : lanes_) {
+    const auto [from, to] = ends(lane.batches[round % 2]);
+    endpoints.push_back({{from.at(0), bytes.sent_by(device)}, {to.at(0), bytes.received_by(device)}, lane.routes});
+    ++device;
+  }
+  collectives_->all_to_all(endpoints, bytes);
+}
+
+}  // namespace yoke::detail::table

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include <yoke/core/error.hpp>
+#include <yoke/runtime/copy.hpp>
+#include <yoke/runtime/memory.hpp>
+
+namespace yoke::detail::table {
+
+/// Nothing if the device is full.
+inline Buffer try_allocate(const Device& device, std::size_t bytes) {
+  try {
+    return {device, bytes};
+  } catch (const OutOfMemory&) {
+    return {};
+  }
+}
+
+/// A few numbers that a stream's kernels add to.
+class Counters {
+ public:
+  using Values = std::array<std::uint64_t, 2>;
+
+  explicit Counters(const Stream& stream)
+      : stream_(stream), on_device_(stream.device(), sizeof(Values)),
+        on_host_(stream.device(), sizeof(Values), MemoryKind::pinned) {
+    fill_bytes(on_device_.data(), std::byte{0}, sizeof(Values), stream_);
+    stream_.sync();
+  }
+
+  [[nodiscard]] std::uint64_t* at(int index) const { return on_device_.data<std::uint64_t>() + index; }
+
+  /// Waits for the stream, and leaves the counters at zero for its later work.
+  [[nodiscard]] Values take() const {
+    copy(on_host_.data(), on_device_.data(), sizeof(Values), stream_);
+    fill_bytes(on_device_.data(), std::byte{0}, sizeof(Values), stream_);
+    stream_.sync();
+    return *on_host_.data<Values>();
+  }
+
+ private:
+  Stream stream_;
+  Buffer on_device_;
+  Buffer on_host_;
+};
+
+}  // namespace yoke::detail::table

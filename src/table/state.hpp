@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <yoke/table/detail/table.hpp>
+
+#include "table/pipeline.hpp"
+#include "table/shard.hpp"
+#include "table/value_lists.hpp"
+
+namespace yoke::detail::table {
+
+/// What one local device holds.
+struct Part {
+  [[nodiscard]] std::size_t size() { return lists ? lists->pairs().count : shard.size(); }
+  /// Hands `use` the entries in device memory, piece by piece. It must wait for whatever it gives to `stream`.
+  void for_each_piece(const Items& like, const std::function<void(const Items&)>& use);
+
+  Stream stream;
+  Shard shard;
+  std::optional<ValueLists> lists;  ///< for a multimap
+};
+
+struct Table::State {
+  State(const Team& devices, const Schema& types, const TableOptions& options);
+
+  [[nodiscard]] ProcessGroup& processes() const { return team.processes(); }
+  /// The sum of `term` over the parts of all ranks.
+  std::size_t total(std::string_view call, const std::function<std::size_t(Part&)>& term);
+  [[nodiscard]] std::size_t sum_over_ranks(std::size_t mine) const;
+  /// Checks the arguments on every rank. Values and answers are optional.
+  [[nodiscard]] Request request_for(const UntypedArrays& keys, const UntypedArrays* values,
+                                    const UntypedArrays& answers, const UntypedArrays& flags) const;
+  void find(Request request);
+
+  Team team;
+  Schema schema;
+  Items like;  ///< the kinds of key and value, without data
+  std::vector<Part> parts;
+  Pipeline pipeline;
+};
+
+}  // namespace yoke::detail::table

@@ -1,0 +1,272 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include <yoke/collective/multisplit.hpp>
+
+#include "table/arguments.hpp"
+#include "table/list_kernels.hpp"
+#include "table/state.hpp"
+
+namespace yoke::detail::table {
+namespace {
+
+constexpr Column count_like{.bytes = sizeof(std::uint64_t)};
+
+unsigned word_bytes_of(const Schema& schema) {
+  return schema.kind == Kind::multimap ? count_like.bytes : std::max(schema.key.size, schema.value.size);
+}
+
+Items items_like(const Schema& schema) {
+  const Column value{.bytes = static_cast<std::uint8_t>(schema.value.size),
+                     .is_signed = schema.value.kind == ElementType::Kind::signed_integer};
+  return {{.bytes = static_cast<std::uint8_t>(schema.key.size)}, schema.kind == Kind::set ? Column{} : value};
+}
+
+std::size_t batch_items_of(const Team& team, const Schema& schema, const TableOptions& options) {
+  if (team.size() > SplitScratch::max_ways) {
+    throw InputError(fmt::format("a table spans at most {} devices, not {}", SplitScratch::max_ways, team.size()));
+  }
+  if (options.batch_items > 0) return std::min<std::size_t>(options.batch_items, std::size_t{1} << 30);
+  const DeviceInfo& device = team.local_devices().front().info();
+  // A GPU builds fastest from batches as large as its table; a CPU gains nothing from them.
+  const std::size_t most = std::size_t{1} << (device.kernel_kind == KernelKind::host ? 22 : 27);
+  return std::clamp<std::size_t>(device.memory_bytes / device.partitions / (64 * word_bytes_of(schema)), 1, most);
+}
+
+Op op_of(std::optional<Combine> combine, bool is_signed) {
+  if (!combine) return Op::keep;
+  if (combine == Combine::sum) return Op::sum;
+  if (combine == Combine::min) return is_signed ? Op::signed_min : Op::min;
+  return is_signed ? Op::signed_max : Op::max;
+}
+
+/// Every rank's keys, sorted as the user's type sorts, each once.
+std::vector<std::uint64_t> gather_keys(ProcessGroup& processes, const std::vector<std::uint64_t>& mine,
+                                       const ElementType& type) {
+  std::vector<std::uint64_t> all;
+  for (const std::string& bytes : processes.all_gather_text(
+           {reinterpret_cast<const char*>(mine.data()), mine.size() * sizeof(std::uint64_t)})) {
+    all.resize(all.size() + bytes.size() / sizeof(std::uint64_t));
+    std::ranges::copy(bytes, reinterpret_cast<char*>(all.data() + all.size()) - bytes.size());
+  }
+  const std::uint64_t sign = type.kind == ElementType::Kind::signed_integer ? std::uint64_t{1} << (8 * type.size - 1) : 0;
+  std::ranges::sort(all, {}, [sign](std::uint64_t key) { return key ^ sign; });
+  all.erase(std::ranges::unique(all).begin(), all.end());
+  return all;
+}
+
+}  // namespace
+
+Table::State::State(const Team& devices, const Schema& types, const TableOptions& options)
+    : team(devices), schema(types), like(items_like(types)), pipeline(team, batch_items_of(team, types, options)) {
+  processes().agree([&] {
+    for (const Device& device : team.local_devices()) {
+      const Stream stream(device);
+      parts.push_back({stream, Shard(stream, word_bytes_of(schema), options)});
+      if (schema.kind == Kind::multimap) parts.back().lists.emplace(stream, like);
+    }
+  });
+}
+
+std::size_t Table::State::sum_over_ranks(std::size_t mine) const {
+  const std::vector<std::size_t> all = processes().all_gather_values<std::size_t>({&mine, 1});
+  return std::reduce(all.begin(), all.end());
+}
+
+std::size_t Table::State::total(std::string_view call, const std::function<std::size_t(Part&)>& term) {
+  std::size_t sum = 0;
+  processes().collectively(call, [&] {
+    for (Part& part : parts) sum += term(part);
+    sum = sum_over_ranks(sum);
+  });
+  return sum;
+}
+
+Request Table::State::request_for(const UntypedArrays& keys, const UntypedArrays* values, const UntypedArrays& answers,
+                                  const UntypedArrays& flags) const {
+  Request request;
+  processes().agree([&] {
+    const std::vector<std::size_t> shares = shares_of(keys, team.local_devices());
+    const Column& answer_like = schema.kind == Kind::multimap ? count_like : like.values;
+    const auto key_parts = parts_of(keys, like.keys, shares, Use::input, "keys");
+    const auto value_parts = values != nullptr ? parts_of(*values, like.values, shares, Use::input, "values")
+                                               : std::vector(shares.size(), Column::constant(1));
+    const auto answer_parts = parts_of(answers, answer_like, shares, Use::optional_output, "results");
+    const auto flag_parts = parts_of(flags, {.bytes = 1}, shares, Use::optional_output, "flags");
+    for (std::size_t local = 0; local < shares.size(); ++local) {
+      request.items.push_back({key_parts[local], value_parts[local], shares[local]});
+      request.answers.push_back({answer_parts[local], flag_parts[local]});
+    }
+  });
+  return request;
+}
+
+void Table::State::find(Request request) {
+  request.serve = [this](int local, const Items& items, const Answers& answers) {
+    parts[local].shard.find({items.keys, items.count, answers[0], answers[1]});
+  };
+  pipeline.run(std::move(request));
+}
+
+Table::Table(const Team& team, const Schema& schema, const TableOptions& options) {
+  team.processes().collectively("making a table", [&] { state_ = std::make_unique<State>(team, schema, options); });
+  reserve(options.capacity);
+}
+
+Table::Table(Table&&) noexcept = default;
+Table& Table::operator=(Table&&) noexcept = default;
+Table::~Table() = default;
+
+Inserted<std::uint64_t> Table::insert(const UntypedArrays& keys, const UntypedArrays* values,
+                                      std::optional<Combine> combine, const UntypedArrays& outcomes) {
+  State& state = *state_;
+  Inserted<std::uint64_t> all;
+  state.processes().collectively("inserting into a table", [&] {
+    const Op op = op_of(combine, state.like.values.is_signed);
+    std::vector<Shard::Report> reports(state.parts.size());
+    for (Part& part : state.parts) part.shard.begin_insertions();
+    Request request = state.request_for(keys, values, {}, outcomes);
+    request.serve = [&](int local, const Items& items, const Answers& answers) {
+      Part& part = state.parts[local];
+      auto* const told = static_cast<Insertion*>(answers[1].data);
+      if (part.lists) return part.lists->insert(part.shard, items, told, reports[local]);
+      part.shard.insert(items, op, told, reports[local]);
+    };
+    state.pipeline.run(std::move(request));
+    for (const auto& [new_keys, not_stored] : reports) {
+      all.new_keys += new_keys;
+      all.not_stored.insert(all.not_stored.end(), not_stored.begin(), not_stored.end());
+    }
+    all = {state.sum_over_ranks(all.new_keys), gather_keys(state.processes(), all.not_stored, state.schema.key)};
+  });
+  return all;
+}
+
+std::size_t Table::erase(const UntypedArrays& keys) {
+  State& state = *state_;
+  std::size_t total = 0;
+  state.processes().collectively("erasing from a table", [&] {
+    std::vector<std::size_t> erased(state.parts.size());
+    Request request = state.request_for(keys, nullptr, {}, {});
+    request.serve = [&](int local, const Items& items, const Answers&) {
+      Part& part = state.parts[local];
+      erased[local] += part.lists ? part.lists->erase(part.shard, items) : part.shard.erase(items);
+    };
+    state.pipeline.run(std::move(request));
+    total = state.sum_over_ranks(std::reduce(erased.begin(), erased.end()));
+  });
+  return total;
+}
+
+void Table::find(const UntypedArrays& keys, const UntypedArrays& values, const UntypedArrays& found) {
+  state_->processes().collectively("searching a table",
+                                   [&] { state_->find(state_->request_for(keys, nullptr, values, found)); });
+}
+
+/// Counts each key's values, and then asks for each value by its number. So all of a frequent key's values come back
+/// in ordinary batches.
+void Table::retrieve_all(const UntypedArrays& keys, const UntypedArrays& values) {
+  State& state = *state_;
+  state.processes().collectively("retrieving from a table", [&] {
+    Request counting = state.request_for(keys, nullptr, {}, {});
+    std::vector<Buffer> memory;
+    std::vector<Items> queries;
+    state.processes().agree([&] {
+      for (std::size_t local = 0; local < state.parts.size(); ++local) {
+        const Stream& stream = state.parts[local].stream;
+        Items& items = counting.items[local];
+        memory.emplace_back(stream.device(), items.count * (count_like.bytes + items.keys.bytes));
+        const Column counts = count_like.over(memory.back().data());
+        queries.push_back({items.keys.over(counts.at(items.count)), counts, items.count});
+        copy_items(stream, queries.back(), items);
+        stream.sync();
+        items.keys = queries.back().keys;
+        counting.answers[local][0] = counts;
+      }
+    });
+    state.find(std::move(counting));
+
+    Request picking;
+    state.processes().agree([&] {
+      std::vector<std::size_t> totals;
+      for (std::size_t local = 0; const Items& each : queries) {
+        totals.push_back(running_sum(state.parts[local++].stream, static_cast<std::uint64_t*>(each.values.data), each.count));
+        picking.items.push_back({state.like.keys, count_like, totals.back()});
+      }
+      for (const Column& part : parts_of(values, state.like.values, totals, Use::output, "matching values")) {
+        picking.answers.push_back({part, {}});
+      }
+    });
+    picking.generate = [&](int local, std::size_t first, const Items& items, const Stream& stream) {
+      list_matches(stream, queries[local], first, items);
+    };
+    picking.serve = [&](int local, const Items& items, const Answers& answers) {
+      state.parts[local].lists->pick(state.parts[local].shard, items, answers[0]);
+    };
+    state.pipeline.run(std::move(picking));
+  });
+}
+
+std::size_t Table::size() { return state_->total("a table's size", &Part::size); }
+
+std::size_t Table::local_size(int local) {
+  if (local < 0 || local >= std::ssize(state_->parts)) {
+    throw InputError(fmt::format("a table on {} local devices has no device {}", state_->parts.size(), local));
+  }
+  return state_->parts[local].size();
+}
+
+std::size_t Table::distinct_keys() {
+  return state_->total("a table's keys", [](Part& part) { return part.shard.size(); });
+}
+
+std::size_t Table::capacity() {
+  return state_->total("a table's capacity", [](Part& part) { return part.shard.capacity(); });
+}
+
+double Table::load_factor() {
+  const std::size_t slots = state_->total("a table's slots", [](Part& part) { return part.shard.storage().slots(); });
+  return static_cast<double>(distinct_keys()) / slots;
+}
+
+std::size_t Table::scratch_bytes() const {
+  std::size_t most = 0;
+  for (int local = 0; const Part& part : state_->parts) {
+    most = std::max(most, part.shard.scratch_bytes() + state_->pipeline.scratch_bytes(local++));
+  }
+  return most;
+}
+
+void Table::reserve(std::size_t keys) {
+  const int devices = state_->team.size();
+  // A device's share of the keys varies, but hardly ever by six standard deviations.
+  const std::size_t share = devices == 1 ? keys : keys / devices + static_cast<std::size_t>(6 * std::sqrt(keys / devices));
+  state_->processes().collectively("reserving room in a table", [&] {
+    state_->processes().agree([&] {
+      for (Part& part : state_->parts) {
+        if (part.lists) part.lists->forget_groups();
+        part.shard.reserve(share);
+      }
+    });
+  });
+}
+
+void Table::clear() {
+  for (Part& part : state_->parts) {
+    if (part.lists) part.lists->clear();
+    part.shard.clear();
+  }
+}
+
+Loan Table::lend() {
+  if (const int devices = state_->team.size(); devices > 1) {
+    throw InputError(fmt::format("a kernel can only use a table that lies on one device, and this one spans {}", devices));
+  }
+  return state_->parts[0].shard.lend();
+}
+
+}  // namespace yoke::detail::table

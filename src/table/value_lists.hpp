@@ -1,0 +1,36 @@
+#pragma once
+
+#include "table/shard.hpp"
+
+namespace yoke::detail::table {
+
+/// The values of a multimap on one device. No region could hold all those of a frequent key, so the shard only counts
+/// them. The pairs are appended to a log, and grouped by key when they are next retrieved.
+class ValueLists {
+ public:
+  ValueLists(const Stream& stream, const Items& like) : stream_(stream), counters_(stream), pairs_(like) {}
+
+  void insert(Shard& shard, const Items& items, Insertion* outcomes, Shard::Report& report);
+  std::size_t erase(Shard& shard, const Items& items);
+  /// Each of `wanted` is a key that is present, and which of its values to write.
+  void pick(const Shard& shard, const Items& wanted, const Column& out);
+  void clear();
+  /// Call when the shard's keys have moved.
+  void forget_groups() { groups_ = {}; }
+
+  [[nodiscard]] const Items& pairs() const { return pairs_; }
+
+ private:
+  bool make_room(std::size_t count);
+  void append(const Items& items);
+  void report_not_stored(const Items& items, Insertion* outcomes, Shard::Report& report) const;
+
+  Stream stream_;
+  Counters counters_;
+  Buffer log_;
+  Buffer groups_;
+  Items pairs_;
+  std::size_t room_ = 0;
+};
+
+}  // namespace yoke::detail::table
