@@ -64,8 +64,10 @@ std::span<const Benchmark> benchmarks();
 
 // One file each.
 void bench_jacobi(const Context& context);
+void bench_kmers(const Context& context);
 void bench_models(const Context& context);
 void bench_runtime(const Context& context);
 void bench_stencils(const Context& context);
+void bench_table(const Context& context);
 
 }  // namespace yoke::bench

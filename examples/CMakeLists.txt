@@ -9,6 +9,8 @@ function(yoke_add_example name)
   yoke_enable_warnings(${name})
 endfunction()
 
+yoke_add_example(group_by yoke::yoke)
+yoke_add_example(join yoke::yoke)
 yoke_add_example(peer_to_peer yoke::assembly)
 yoke_add_example(diffusion yoke::yoke)
 foreach(name IN LISTS yoke_simulations)

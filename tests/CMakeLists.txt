@@ -71,6 +71,7 @@ add_subdirectory(unit/io)
 add_subdirectory(unit/collective)
 add_subdirectory(stencil)
 add_subdirectory(simulations)
+add_subdirectory(table)
 
 if(YOKE_BUILD_COMMAND)
   add_subdirectory(cli)

@@ -7,6 +7,7 @@ target_include_directories(yoke_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(yoke_cli PUBLIC yoke::core CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 yoke_enable_warnings(yoke_cli)
 
+add_subdirectory(kmers)
 add_subdirectory(solver)
 add_subdirectory(${PROJECT_SOURCE_DIR}/bench ${PROJECT_BINARY_DIR}/bench)
 
@@ -17,6 +18,7 @@ set(commands
   check_command.cpp
   devices_command.cpp
   jacobi_command.cpp
+  kmers_command.cpp
   link_report.cpp
   main.cpp
   solution_files.cpp
@@ -29,6 +31,7 @@ add_executable(yoke_command ${commands})
 target_link_libraries(yoke_command PRIVATE
   yoke_bench
   yoke_cli
+  yoke_kmers
   yoke_solver
   yoke::assembly
   yoke::diagnose

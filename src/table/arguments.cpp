@@ -48,7 +48,7 @@ std::vector<std::size_t> shares_of(const UntypedArrays& keys, std::span<const De
 std::vector<Column> parts_of(const UntypedArrays& arrays, const Column& like, std::span<const std::size_t> shares,
                              Use use, std::string_view what) {
   check_devices(arrays, shares.size(), what);
-  if (arrays.parts.empty() && use == Use::optional_output) return std::vector<Column>(shares.size());
+  if (arrays.parts.empty() && use == Use::optional_output) return {shares.size(), {.high = like.high}};
   std::vector<Column> columns;
   if (arrays.per_device) {
     for (std::size_t i = 0; i < shares.size(); ++i) {

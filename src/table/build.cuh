@@ -23,14 +23,10 @@ struct Bins {
   unsigned room;
 };
 
-#ifndef SORT_BYTES
-#define SORT_BYTES 128
-#define SORT_BLOCKS 2
-#define BUILD_THREADS 256
-#endif
 inline constexpr unsigned sort_threads = BuildPlan::most_ways;  // so that each way has a thread
+inline constexpr unsigned sort_blocks = 2;  ///< on each multiprocessor
 template <class Word>
-inline constexpr unsigned sort_items = SORT_BYTES / sizeof(Pair<Word>);  ///< of each thread
+inline constexpr unsigned sort_items = 128 / sizeof(Pair<Word>);  ///< of each thread
 template <class Word>
 inline constexpr unsigned sort_tile = sort_items<Word> * sort_threads;
 
@@ -121,7 +117,7 @@ inline constexpr unsigned region_shift = 9;
 static_assert(1U << region_shift == region_buckets);
 
 template <class Word>
-__global__ void __launch_bounds__(sort_threads, SORT_BLOCKS)
+__global__ void __launch_bounds__(sort_threads, sort_blocks)
     sort_coarsely(const Slots<Word> table, const Items items, const unsigned fine_bits, const Bins<Word> coarse,
                   const Pile spill) {
   const unsigned first = blockIdx.x * sort_tile<Word>;
@@ -138,7 +134,7 @@ __global__ void __launch_bounds__(sort_threads, SORT_BLOCKS)
 
 /// A row of blocks for each coarse bin.
 template <class Word>
-__global__ void __launch_bounds__(sort_threads, SORT_BLOCKS)
+__global__ void __launch_bounds__(sort_threads, sort_blocks)
     sort_finely(const Slots<Word> table, const Bins<Word> coarse, const unsigned fine_bits, const Bins<Word> fine,
                 const Pile spill) {
   const unsigned first = blockIdx.x * sort_tile<Word>;
@@ -153,7 +149,7 @@ __global__ void __launch_bounds__(sort_threads, SORT_BLOCKS)
   sort_into_bins(mine, size, table, region_shift, fine, blockIdx.y << fine_bits, spill);
 }
 
-inline constexpr unsigned build_threads = BUILD_THREADS;
+inline constexpr unsigned build_threads = 256;
 
 /// A block for each region. In shared memory all the keys come before all the values, which spreads them over the
 /// banks. `Keep` says that `op` is `keep`.

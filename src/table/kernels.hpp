@@ -15,27 +15,27 @@ namespace yoke::detail::table {
 /// An array of 4- or 8-byte items, or of bytes that are only written. Without `data`, item i reads as `base + step * i`, and
 /// writes are dropped.
 struct Column {
-  static Column constant(std::uint8_t value) { return {.base = value}; }
+  static Column ones(bool high = false) { return {.high = high, .base = 1}; }
   static Column positions() { return {.step = 1}; }
 
   template <class Word = std::uint64_t>
   [[nodiscard]] YOKE_FUNCTION Word get(std::size_t i) const {
-    if (data == nullptr) return static_cast<Word>(base + step * i);
+    const unsigned shift = sizeof(Word) == 8 && high ? 32 : 0;
+    if (data == nullptr) return static_cast<Word>(base + step * i) << shift;
     if (sizeof(Word) == 8 && bytes == 8) return static_cast<Word>(static_cast<const std::uint64_t*>(data)[i]);
-    const std::uint32_t narrow = static_cast<const std::uint32_t*>(data)[i];
-    return is_signed ? static_cast<Word>(static_cast<std::int32_t>(narrow)) : narrow;
+    return Word{static_cast<const std::uint32_t*>(data)[i]} << shift;
   }
   YOKE_FUNCTION void set(std::size_t i, std::uint64_t item) const {
     if (data == nullptr) return;
     if (bytes == 8) static_cast<std::uint64_t*>(data)[i] = item;
-    if (bytes == 4) static_cast<std::uint32_t*>(data)[i] = static_cast<std::uint32_t>(item);
+    if (bytes == 4) static_cast<std::uint32_t*>(data)[i] = static_cast<std::uint32_t>(high ? item >> 32 : item);
     if (bytes == 1) static_cast<std::uint8_t*>(data)[i] = static_cast<std::uint8_t>(item);
   }
 
   [[nodiscard]] std::byte* at(std::size_t i) const { return static_cast<std::byte*>(data) + i * bytes; }
   [[nodiscard]] Column from(std::size_t i) const { return data == nullptr ? *this : over(at(i)); }
   /// The same kind of item in other memory.
-  [[nodiscard]] Column over(void* memory) const { return {memory, bytes, is_signed}; }
+  [[nodiscard]] Column over(void* memory) const { return {memory, bytes, high}; }
   [[nodiscard]] MemoryAccess read(std::size_t count) const {
     return MemoryAccess::read(at(0), data == nullptr ? 0 : count * bytes);
   }
@@ -45,7 +45,7 @@ struct Column {
 
   void* data = nullptr;
   std::uint8_t bytes = 0;
-  bool is_signed = false;
+  bool high = false;  ///< a 4-byte item is the top of a 64-bit word, where it wraps and compares as it does alone
   std::uint8_t base = 0;
   std::uint8_t step = 0;
 };

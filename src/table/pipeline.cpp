@@ -181,7 +181,7 @@ void Pipeline::upload(const Request& request, std::size_t round, std::size_t len
 void Pipeline::split(int local, Batch& batch, bool answered) {
   Lane& lane = lanes_[local];
   const Items& items = batch.items;
-  const Column value_like{.bytes = std::max(items.keys.bytes, items.values.bytes)};
+  const Column value_like{.bytes = std::max(items.keys.bytes, items.values.bytes), .high = items.values.high};
   batch.outgoing = {fit(local, batch.memory[Batch::sorted][0], items.keys, items.count), items.values, items.count};
   const bool has_values = items.values.bytes > 0;
   if (answered || !has_values) {  // the split is stable, so a second one gives the same order
@@ -191,7 +191,6 @@ void Pipeline::split(int local, Batch& batch, bool answered) {
   }
   if (!has_values) return;
   batch.outgoing.values = fit(local, batch.memory[Batch::sorted][1], value_like, items.count);
-  batch.outgoing.values.is_signed = items.values.is_signed;
   split_by_owner(lane.routes, items, batch.outgoing, team_.size(), *lane.split);
 }
 

@@ -22,7 +22,7 @@ unsigned word_bytes_of(const Schema& schema) {
 
 Items items_like(const Schema& schema) {
   const Column value{.bytes = static_cast<std::uint8_t>(schema.value.size),
-                     .is_signed = schema.value.kind == ElementType::Kind::signed_integer};
+                     .high = schema.value.size < word_bytes_of(schema)};
   return {{.bytes = static_cast<std::uint8_t>(schema.key.size)}, schema.kind == Kind::set ? Column{} : value};
 }
 
@@ -94,7 +94,7 @@ Request Table::State::request_for(const UntypedArrays& keys, const UntypedArrays
     const Column& answer_like = schema.kind == Kind::multimap ? count_like : like.values;
     const auto key_parts = parts_of(keys, like.keys, shares, Use::input, "keys");
     const auto value_parts = values != nullptr ? parts_of(*values, like.values, shares, Use::input, "values")
-                                               : std::vector(shares.size(), Column::constant(1));
+                                               : std::vector(shares.size(), Column::ones(like.values.high));
     const auto answer_parts = parts_of(answers, answer_like, shares, Use::optional_output, "results");
     const auto flag_parts = parts_of(flags, {.bytes = 1}, shares, Use::optional_output, "flags");
     for (std::size_t local = 0; local < shares.size(); ++local) {
@@ -126,7 +126,7 @@ Inserted<std::uint64_t> Table::insert(const UntypedArrays& keys, const UntypedAr
   State& state = *state_;
   Inserted<std::uint64_t> all;
   state.processes().collectively("inserting into a table", [&] {
-    const Op op = op_of(combine, state.like.values.is_signed);
+    const Op op = op_of(combine, state.schema.value.kind == ElementType::Kind::signed_integer);
     std::vector<Shard::Report> reports(state.parts.size());
     for (Part& part : state.parts) part.shard.begin_insertions();
     Request request = state.request_for(keys, values, {}, outcomes);

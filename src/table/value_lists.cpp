@@ -13,7 +13,7 @@ void ValueLists::insert(Shard& shard, const Items& items, Insertion* outcomes, S
   if (items.count == 0) return;
   forget_groups();
   if (!make_room(pairs_.count + items.count)) return report_not_stored(items, outcomes, report);
-  shard.insert({items.keys, Column::constant(1), items.count}, Op::sum, outcomes, report);
+  shard.insert({items.keys, Column::ones(), items.count}, Op::sum, outcomes, report);
   if (report.not_stored.empty() && items.values.bytes == pairs_.values.bytes) return append(items);
   const Items rest = pairs_.part(pairs_.count, items.count);
   keep_present(stream_, shard.storage(), items, {rest.keys, rest.values, counters_.at(0)});

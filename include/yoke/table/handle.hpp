@@ -14,6 +14,7 @@ template <class Key, class Value = Key>
 class TableHandle {
   using Word = std::conditional_t<sizeof(Key) == 8 || sizeof(Value) == 8, std::uint64_t, std::uint32_t>;
   using ValueBits = std::conditional_t<sizeof(Value) == 8, std::uint64_t, std::uint32_t>;
+  static constexpr int value_shift = 8 * (sizeof(Word) - sizeof(Value));  // a narrow value is the top of its word
 
  public:
   TableHandle(void* words, unsigned regions, std::uint64_t seed, std::uint64_t* added)
@@ -26,7 +27,7 @@ class TableHandle {
   YOKE_FUNCTION bool find(Key key, Value& value) const {
     const Word* slot = slots_.find(hash_of(key));
     if (slot == nullptr) return false;
-    const auto bits = static_cast<ValueBits>(detail::table::peek(slot + slots_.to_value));
+    const auto bits = static_cast<ValueBits>(detail::table::peek(slot + slots_.to_value) >> value_shift);
     memcpy(&value, &bits, sizeof value);
     return true;
   }
@@ -43,13 +44,9 @@ class TableHandle {
     return slots_.hash_of(static_cast<std::make_unsigned_t<Key>>(key));
   }
   static YOKE_FUNCTION Word word_of(Value value) {
-    if constexpr (std::is_integral_v<Value>) {
-      return static_cast<Word>(value);
-    } else {
-      ValueBits bits = 0;
-      memcpy(&bits, &value, sizeof value);
-      return bits;
-    }
+    ValueBits bits = 0;
+    memcpy(&bits, &value, sizeof value);
+    return Word{bits} << value_shift;
   }
 
   detail::table::Slots<Word> slots_;

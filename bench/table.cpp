@@ -1,0 +1,143 @@
+// Every figure is the wall time of one whole call, on keys that are already on the devices.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include <yoke/core/error.hpp>
+#include <yoke/runtime/memory.hpp>
+#include <yoke/runtime/parallel.hpp>
+#include <yoke/table.hpp>
+
+#include "bench.hpp"
+
+namespace yoke::bench {
+namespace {
+
+/// A bijection, so that different rows have different keys.
+template <class Word>
+YOKE_FUNCTION Word random_key(Word row) {
+  for (int round = 0; round < 4; ++round) {
+    row = (row + 0x632be5ab) * static_cast<Word>(0xbf58476d1ce4e5b9);
+    row ^= row >> (4 * sizeof(Word) - 1);
+  }
+  return row;
+}
+
+template <class Word>
+struct MakeRow {
+  YOKE_FUNCTION void operator()(std::int64_t i) const {
+    const Word key = random_key<Word>(first + i);
+    keys[i] = skewed && key % 2 == 0 ? 0 : key;
+    values[i] = first + i;
+  }
+  Word* keys;
+  Word* values;
+  std::size_t first;
+  bool skewed;
+};
+
+/// Rows dealt evenly to the local devices, and a table with room for just so many.
+template <class Word>
+class Trial {
+ public:
+  Trial(const Team& team, std::size_t rows, bool skewed = false)
+      : each_(rows / team.size()), rows_(each_ * team.size()), map_(team, {.capacity = rows_}) {
+    for (std::size_t first = 0; const Device& device : team.local_devices()) {
+      Word* keys = memory_.emplace_back(device, 3 * each_ * sizeof(Word)).template data<Word>();
+      const Stream stream(device);
+      parallel_for(stream, each_, MakeRow<Word>{keys, keys + each_, first, skewed});
+      stream.sync();
+      first += each_;
+    }
+  }
+
+  /// Inserts the rows from `first` of each device on, into a table that holds the earlier ones.
+  Measured insert(bool second_half = false, bool with_outcomes = false) {
+    const std::size_t first = second_half ? each_ / 2 : 0;
+    const std::size_t count = each_ - first;
+    const auto outcomes = column<Insertion>(2, 0, count);
+    return rate(
+        count,
+        [&] {
+          map_.clear();
+          map_.insert(column(0, 0, first), column(1, 0, first));
+        },
+        [&] {
+          const auto done = map_.insert(column(0, first, count), column(1, first, count),
+                                        with_outcomes ? Arrays<Insertion>(outcomes) : Arrays<Insertion>());
+          if (done.new_keys != count * memory_.size()) throw Error("the benchmark's table lost keys");
+        });
+  }
+
+  Measured find() {
+    return rate(each_, [] {}, [&] { map_.find(column(0, 0, each_), column(2, 0, each_)); });
+  }
+
+  Measured count() {
+    return rate(each_, [&] { map_.clear(); }, [&] { map_.increment(column(0, 0, each_)); });
+  }
+
+  [[nodiscard]] double scratch_per_row() const { return static_cast<double>(map_.scratch_bytes()) / each_; }
+
+ private:
+  /// 0 for the keys, 1 for the values, 2 for results.
+  template <class T = Word>
+  [[nodiscard]] std::vector<std::span<T>> column(int which, std::size_t first, std::size_t count) const {
+    std::vector<std::span<T>> parts;
+    for (const Buffer& buffer : memory_) {
+      parts.emplace_back(reinterpret_cast<T*>(buffer.data<Word>() + which * each_) + first, count);
+    }
+    return parts;
+  }
+
+  Measured rate(std::size_t each, const std::function<void()>& set_up, const std::function<void()>& work) const {
+    const auto sample = [&] {
+      set_up();
+      const Stopwatch watch;
+      work();
+      return each * memory_.size() / watch.elapsed().count() * 1e-9;
+    };
+    return measure(sample, 5);
+  }
+
+  std::size_t each_;
+  std::size_t rows_;
+  Map<Word, Word> map_;
+  std::vector<Buffer> memory_;
+};
+
+/// Returns the rate of insertion into an empty table.
+template <class Word>
+double bench_width(const Context& context, std::size_t rows) {
+  const auto report = [&](std::string_view name, const Measured& value, std::vector<Baseline> baselines = {}) {
+    context.report({fmt::format("{0}+{0} bits: {1}", 8 * sizeof(Word), name), value, "G/s", std::move(baselines)});
+  };
+  Trial<Word> trial(context.first_device(), rows);
+  const Measured key_by_key = trial.insert(false, true);
+  const Measured empty = trial.insert();
+  report("insert into an empty table", empty, {{"with outcomes", key_by_key.median}});
+  context.report({"  its scratch memory", {trial.scratch_per_row()}, "B/key"});
+  report("insert the second half", trial.insert(true));
+  report("find, all hits", trial.find());
+  report("count, with half the keys equal", Trial<Word>(context.first_device(), rows, true).count(),
+         {{"all different", trial.count().median}});
+  return empty.median;
+}
+
+}  // namespace
+
+void bench_table(const Context& context) {
+  const std::size_t rows = std::size_t{1} << (context.quick ? 14 : context.on_gpu() ? 27 : 23);
+  const double one_device = bench_width<std::uint32_t>(context, rows);
+  bench_width<std::uint64_t>(context, rows);
+  if (context.device().info().modelled_time) return;
+  context.report({"32+32 bits: insert on 4 partitions, with the exchange",
+                  Trial<std::uint32_t>(context.first_device(4), rows).insert(),
+                  "G/s",
+                  {{"one device", one_device}}});
+}
+
+}  // namespace yoke::bench
