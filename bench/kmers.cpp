@@ -68,8 +68,8 @@ void bench_kmers(const Context& context) {
     const std::string threads = std::to_string(team.local_devices().front().info().processors);
     const std::string output = reads.path() + ".jf";
     const std::optional<double> seconds =
-        seconds_of({"jellyfish", "count", "-m", "21", "-C", "-s", std::to_string(bytes / 6), "-t", threads, "--no-write",
-                    "-o", output, reads.temporary_path()});
+        seconds_of({"jellyfish", "count", "-m", "21", "-C", "-s", std::to_string(bytes / 6), "-t", threads,
+                    "--no-write", "-o", output, reads.temporary_path()});
     std::filesystem::remove(output);
     if (seconds) baselines.push_back({"jellyfish count", megabytes / *seconds});
   }

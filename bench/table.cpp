@@ -8,36 +8,13 @@
 
 #include <yoke/core/error.hpp>
 #include <yoke/runtime/memory.hpp>
-#include <yoke/runtime/parallel.hpp>
 #include <yoke/table.hpp>
 
 #include "bench.hpp"
+#include "table_rows.hpp"
 
 namespace yoke::bench {
 namespace {
-
-/// A bijection, so that different rows have different keys.
-template <class Word>
-YOKE_FUNCTION Word random_key(Word row) {
-  for (int round = 0; round < 4; ++round) {
-    row = (row + 0x632be5ab) * static_cast<Word>(0xbf58476d1ce4e5b9);
-    row ^= row >> (4 * sizeof(Word) - 1);
-  }
-  return row;
-}
-
-template <class Word>
-struct MakeRow {
-  YOKE_FUNCTION void operator()(std::int64_t i) const {
-    const Word key = random_key<Word>(first + i);
-    keys[i] = skewed && key % 2 == 0 ? 0 : key;
-    values[i] = first + i;
-  }
-  Word* keys;
-  Word* values;
-  std::size_t first;
-  bool skewed;
-};
 
 /// Rows dealt evenly to the local devices, and a table with room for just so many.
 template <class Word>
@@ -47,9 +24,7 @@ class Trial {
       : each_(rows / team.size()), rows_(each_ * team.size()), map_(team, {.capacity = rows_}) {
     for (std::size_t first = 0; const Device& device : team.local_devices()) {
       Word* keys = memory_.emplace_back(device, 3 * each_ * sizeof(Word)).template data<Word>();
-      const Stream stream(device);
-      parallel_for(stream, each_, MakeRow<Word>{keys, keys + each_, first, skewed});
-      stream.sync();
+      make_rows(device, keys, keys + each_, first, each_, skewed);
       first += each_;
     }
   }

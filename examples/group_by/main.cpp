@@ -70,7 +70,8 @@ void group(const yoke::Team& team) {
               of_zero[2], of_zero[3]);
   std::printf("sums over groups: key x count %" PRId64 ", key x sum %" PRId64 ", min %" PRId64 ", max %" PRId64 "\n",
               key_by_count, key_by_sum, of_minima, of_maxima);
-  std::printf("multiples of 3: %d groups of %" PRId64 " rows\n", std::accumulate(found.begin(), found.end(), 0), sum(probed));
+  std::printf("multiples of 3: %d groups of %" PRId64 " rows\n", std::accumulate(found.begin(), found.end(), 0),
+              sum(probed));
 }
 
 }  // namespace

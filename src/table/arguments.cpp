@@ -1,5 +1,3 @@
-#include "table/arguments.hpp"
-
 #include <algorithm>
 #include <numeric>
 
@@ -7,6 +5,8 @@
 
 #include <yoke/core/error.hpp>
 #include <yoke/runtime/memory.hpp>
+
+#include "table/arguments.hpp"
 
 namespace yoke::detail::table {
 namespace {
@@ -21,7 +21,8 @@ void check_part(const UntypedArrays::Part& part, std::size_t needed, Use use, st
   if (use == Use::input ? part.count != needed : part.count < needed) {
     throw InputError(fmt::format("a table needs {} {}, but their array has {}", needed, what, part.count));
   }
-  if (needed > 0 && part.data == nullptr) throw InputError(fmt::format("a table's array of {} is a null pointer", what));
+  if (needed > 0 && part.data == nullptr)
+    throw InputError(fmt::format("a table's array of {} is a null pointer", what));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ struct Bins {
 };
 
 inline constexpr unsigned sort_threads = BuildPlan::most_ways;  // so that each way has a thread
-inline constexpr unsigned sort_blocks = 2;  ///< on each multiprocessor
+inline constexpr unsigned sort_blocks = 2;                      ///< on each multiprocessor
 template <class Word>
 inline constexpr unsigned sort_items = 128 / sizeof(Pair<Word>);  ///< of each thread
 template <class Word>

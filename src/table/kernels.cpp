@@ -1,8 +1,7 @@
-#include "table/kernels.hpp"
-
 #include <array>
 
 #include "table/gpu_kernels.hpp"
+#include "table/kernels.hpp"
 #include "table/runs.hpp"
 
 namespace yoke::detail::table {

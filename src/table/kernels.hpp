@@ -12,8 +12,8 @@
 
 namespace yoke::detail::table {
 
-/// An array of 4- or 8-byte items, or of bytes that are only written. Without `data`, item i reads as `base + step * i`, and
-/// writes are dropped.
+/// An array of 4- or 8-byte items, or of bytes that are only written. Without `data`, item i reads as `base + step *
+/// i`, and writes are dropped.
 struct Column {
   static Column ones(bool high = false) { return {.high = high, .base = 1}; }
   static Column positions() { return {.step = 1}; }

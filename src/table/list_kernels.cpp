@@ -1,9 +1,8 @@
-#include "table/list_kernels.hpp"
-
 #include <numeric>
 
 #include <yoke/runtime/memory.hpp>
 
+#include "table/list_kernels.hpp"
 #include "table/runs.hpp"
 
 namespace yoke::detail::table {
@@ -110,8 +109,7 @@ void keep_present(const Stream& stream, const Storage& table, const Items& pairs
                 out.values.write(count)});
 }
 
-void group_values(const Stream& stream, const Storage& table, const Items& pairs, const Groups& groups,
-                  Word* cursor) {
+void group_values(const Stream& stream, const Storage& table, const Items& pairs, const Groups& groups, Word* cursor) {
   for_runs(stream, std::size_t{table.regions} * region_buckets, PlaceGroups{table.as<Word>(), groups, cursor},
            {table.access(), MemoryAccess::write(groups.ends, table.slots())});
   parallel_for(stream, pairs.count, FillGroups{table.as<Word>(), pairs, groups},

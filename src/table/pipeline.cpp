@@ -1,5 +1,3 @@
-#include "table/pipeline.hpp"
-
 #include <algorithm>
 #include <future>
 #include <utility>
@@ -7,6 +5,7 @@
 #include <yoke/core/size.hpp>
 
 #include "runtime/backend.hpp"
+#include "table/pipeline.hpp"
 #include "table/route_kernels.hpp"
 
 namespace yoke::detail::table {
@@ -152,7 +151,8 @@ Column Pipeline::fit(int local, Buffer& buffer, const Column& like, std::size_t 
   if (const std::size_t bytes = count * like.bytes; bytes > buffer.size_bytes()) {
     lanes_[local].routes.sync();
     buffer = {};
-    buffer = collectives_ ? collectives_->allocate(local, bytes + bytes / 32) : Buffer(team_.local_devices()[local], bytes);
+    buffer =
+        collectives_ ? collectives_->allocate(local, bytes + bytes / 32) : Buffer(team_.local_devices()[local], bytes);
   }
   return like.over(buffer.data());
 }

@@ -1,6 +1,6 @@
-#include "table/route_kernels.hpp"
-
 #include <yoke/runtime/parallel.hpp>
+
+#include "table/route_kernels.hpp"
 
 namespace yoke::detail::table {
 namespace {

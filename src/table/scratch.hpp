@@ -25,7 +25,8 @@ class Counters {
   using Values = std::array<std::uint64_t, 2>;
 
   explicit Counters(const Stream& stream)
-      : stream_(stream), on_device_(stream.device(), sizeof(Values)),
+      : stream_(stream),
+        on_device_(stream.device(), sizeof(Values)),
         on_host_(stream.device(), sizeof(Values), MemoryKind::pinned) {
     fill_bytes(on_device_.data(), std::byte{0}, sizeof(Values), stream_);
     stream_.sync();

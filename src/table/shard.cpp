@@ -1,5 +1,3 @@
-#include "table/shard.hpp"
-
 #include <algorithm>
 #include <random>
 
@@ -8,6 +6,7 @@
 #include <yoke/core/size.hpp>
 
 #include "table/gpu_kernels.hpp"
+#include "table/shard.hpp"
 
 namespace yoke::detail::table {
 namespace {

@@ -48,12 +48,13 @@ Op op_of(std::optional<Combine> combine, bool is_signed) {
 std::vector<std::uint64_t> gather_keys(ProcessGroup& processes, const std::vector<std::uint64_t>& mine,
                                        const ElementType& type) {
   std::vector<std::uint64_t> all;
-  for (const std::string& bytes : processes.all_gather_text(
-           {reinterpret_cast<const char*>(mine.data()), mine.size() * sizeof(std::uint64_t)})) {
+  for (const std::string& bytes :
+       processes.all_gather_text({reinterpret_cast<const char*>(mine.data()), mine.size() * sizeof(std::uint64_t)})) {
     all.resize(all.size() + bytes.size() / sizeof(std::uint64_t));
     std::ranges::copy(bytes, reinterpret_cast<char*>(all.data() + all.size()) - bytes.size());
   }
-  const std::uint64_t sign = type.kind == ElementType::Kind::signed_integer ? std::uint64_t{1} << (8 * type.size - 1) : 0;
+  const std::uint64_t sign =
+      type.kind == ElementType::Kind::signed_integer ? std::uint64_t{1} << (8 * type.size - 1) : 0;
   std::ranges::sort(all, {}, [sign](std::uint64_t key) { return key ^ sign; });
   all.erase(std::ranges::unique(all).begin(), all.end());
   return all;
@@ -194,7 +195,8 @@ void Table::retrieve_all(const UntypedArrays& keys, const UntypedArrays& values)
     state.processes().agree([&] {
       std::vector<std::size_t> totals;
       for (std::size_t local = 0; const Items& each : queries) {
-        totals.push_back(running_sum(state.parts[local++].stream, static_cast<std::uint64_t*>(each.values.data), each.count));
+        totals.push_back(
+            running_sum(state.parts[local++].stream, static_cast<std::uint64_t*>(each.values.data), each.count));
         picking.items.push_back({state.like.keys, count_like, totals.back()});
       }
       for (const Column& part : parts_of(values, state.like.values, totals, Use::output, "matching values")) {
@@ -244,7 +246,8 @@ std::size_t Table::scratch_bytes() const {
 void Table::reserve(std::size_t keys) {
   const int devices = state_->team.size();
   // A device's share of the keys varies, but hardly ever by six standard deviations.
-  const std::size_t share = devices == 1 ? keys : keys / devices + static_cast<std::size_t>(6 * std::sqrt(keys / devices));
+  const std::size_t share =
+      devices == 1 ? keys : keys / devices + static_cast<std::size_t>(6 * std::sqrt(keys / devices));
   state_->processes().collectively("reserving room in a table", [&] {
     state_->processes().agree([&] {
       for (Part& part : state_->parts) {
@@ -264,7 +267,8 @@ void Table::clear() {
 
 Loan Table::lend() {
   if (const int devices = state_->team.size(); devices > 1) {
-    throw InputError(fmt::format("a kernel can only use a table that lies on one device, and this one spans {}", devices));
+    throw InputError(
+        fmt::format("a kernel can only use a table that lies on one device, and this one spans {}", devices));
   }
   return state_->parts[0].shard.lend();
 }

@@ -1,11 +1,10 @@
-#include "table/value_lists.hpp"
-
 #include <algorithm>
 #include <utility>
 
 #include <yoke/core/size.hpp>
 
 #include "table/list_kernels.hpp"
+#include "table/value_lists.hpp"
 
 namespace yoke::detail::table {
 

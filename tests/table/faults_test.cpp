@@ -175,13 +175,11 @@ TEST_P(Tables, AnswerNoQueries) {
   EXPECT_EQ(multimap.size(), 0);
 }
 
-/// Untouched pages read as the key 0, and take no memory.
-TEST_P(Tables, AnswerTwoToTheThirtyQueries) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  GTEST_SKIP() << "too slow under a sanitizer";
-#endif
-  constexpr std::size_t count = std::size_t{1} << 30;
-  void* memory = mmap(nullptr, count * sizeof(Word), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+/// 2^30 on a GPU, and two batches on a CPU. Untouched pages read as the key 0, and take no memory.
+TEST_P(Tables, AnswerVeryManyQueries) {
+  const std::size_t count = std::size_t{1} << (on_gpu() ? 30 : 23);
+  void* memory =
+      mmap(nullptr, count * sizeof(Word), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   ASSERT_NE(memory, MAP_FAILED);
   const std::span keys(static_cast<Word*>(memory), count);
   const Words present{1, 2, 3};

@@ -137,7 +137,9 @@ class Sequence {
   /// The table, and what comes back from its file, hold what the oracle does. Order-free digests stand for the pairs.
   template <class Table>
   void check_contents(Table& table) {
-    const auto mix = [](std::uint64_t key, std::uint64_t value) { return (key * 0x9e3779b97f4a7c15 ^ value) * (value | 1); };
+    const auto mix = [](std::uint64_t key, std::uint64_t value) {
+      return (key * 0x9e3779b97f4a7c15 ^ value) * (value | 1);
+    };
     std::uint64_t expected = 0;
     for (const auto& [key, values] : oracle_) {
       for (const Value value : values) expected += mix(key, value);
@@ -148,13 +150,15 @@ class Sequence {
       keys_.resize(size);
       values_.resize(size);
       of.export_to(keys_, values_);
-      const std::uint64_t mine = std::transform_reduce(keys_.begin(), keys_.end(), values_.begin(), 0UL, std::plus(), mix);
+      const std::uint64_t mine =
+          std::transform_reduce(keys_.begin(), keys_.end(), values_.begin(), 0UL, std::plus(), mix);
       const auto all = team_.processes().template all_gather_values<std::uint64_t>({&mine, 1});
       return std::reduce(all.begin(), all.end());
     };
     EXPECT_EQ(digest(table), expected);
 
-    const std::string path = team_.processes().all_gather_text(testing::TempDir() + std::to_string(getpid()) + ".h5")[0];
+    const std::string path =
+        team_.processes().all_gather_text(testing::TempDir() + std::to_string(getpid()) + ".h5")[0];
     table.save(path);
     Table loaded(team_.processes().size() > 1 ? team_ : make_team(devices("cpu/2")), path);
     EXPECT_EQ(loaded.size(), table.size());

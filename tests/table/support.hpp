@@ -30,7 +30,8 @@ template <class T>
 void complete(const Team& team, std::vector<T>& all) {
   const auto mine = std::as_bytes(share(team, all));
   auto* out = reinterpret_cast<char*>(all.data());
-  for (const std::string& part : team.processes().all_gather_text({reinterpret_cast<const char*>(mine.data()), mine.size()})) {
+  for (const std::string& part :
+       team.processes().all_gather_text({reinterpret_cast<const char*>(mine.data()), mine.size()})) {
     out = std::copy(part.begin(), part.end(), out);
   }
 }

@@ -1,6 +1,6 @@
-#include "user_kernel.hpp"
-
 #include <yoke/runtime/parallel.hpp>
+
+#include "user_kernel.hpp"
 
 namespace yoke::test {
 namespace {

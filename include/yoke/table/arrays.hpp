@@ -44,7 +44,9 @@ class Arrays {
   [[nodiscard]] const detail::table::UntypedArrays& untyped() const { return untyped_; }
 
  private:
-  void add(std::span<T> part) { untyped_.parts.push_back({const_cast<std::remove_const_t<T>*>(part.data()), part.size()}); }
+  void add(std::span<T> part) {
+    untyped_.parts.push_back({const_cast<std::remove_const_t<T>*>(part.data()), part.size()});
+  }
 
   detail::table::UntypedArrays untyped_;
 };

@@ -1,5 +1,3 @@
-#include "kmers/count.hpp"
-
 #include <algorithm>
 #include <future>
 #include <optional>
@@ -9,6 +7,7 @@
 #include <yoke/runtime/memory.hpp>
 #include <yoke/runtime/parallel.hpp>
 
+#include "kmers/count.hpp"
 #include "kmers/sequences.hpp"
 
 namespace yoke::cli {

@@ -1,5 +1,3 @@
-#include "kmers/lines.hpp"
-
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
@@ -8,6 +6,8 @@
 #include <zlib.h>
 
 #include <yoke/core/error.hpp>
+
+#include "kmers/lines.hpp"
 
 namespace yoke::cli {
 

@@ -1,9 +1,9 @@
-#include "kmers/report.hpp"
-
 #include <algorithm>
 #include <charconv>
 
 #include <fmt/core.h>
+
+#include "kmers/report.hpp"
 
 namespace yoke::cli {
 

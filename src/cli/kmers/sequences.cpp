@@ -1,11 +1,11 @@
-#include "kmers/sequences.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
 
 #include <yoke/core/error.hpp>
+
+#include "kmers/sequences.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -80,7 +80,7 @@ void SequenceFile::append(std::string_view letters, Bases& bases) {
   bases.resize(bases.size() + letters.size());
   std::uint8_t* out = bases.data() + bases.size() - letters.size();
   std::uint8_t seen = 0;
-  for (const char letter : letters) seen |= *out++ = code_of(letter);
+  for (const char letter : letters) seen |= * out++ = code_of(letter);
   letters_ += letters.size();
   if ((seen & illegal) == 0) return;
   fail(fmt::format("its sequence holds {}", describe(*std::ranges::find(letters, illegal, code_of))));
@@ -89,13 +89,14 @@ void SequenceFile::append(std::string_view letters, Bases& bases) {
 void SequenceFile::check_end() const {
   if (!lines_.damage().empty()) fail(lines_.damage());
   if (expect_ == Expect::fastq_sequence) fail("the file ends before its \"+\" line");
-  if (expect_ == Expect::qualities) fail(fmt::format("the file ends after {} of its {} qualities", qualities_, letters_));
+  if (expect_ == Expect::qualities)
+    fail(fmt::format("the file ends after {} of its {} qualities", qualities_, letters_));
 }
 
 void SequenceFile::fail(std::string_view cause) const {
   if (record_ == 0) throw InputError(fmt::format("{}: {}", path_, cause));
-  const std::string name(name_.begin(),
-                         std::ranges::find_if(name_, [](char letter) { return letter == ' ' || !is_printable(letter); }));
+  const std::string name(
+      name_.begin(), std::ranges::find_if(name_, [](char letter) { return letter == ' ' || !is_printable(letter); }));
   throw InputError(fmt::format("{}, line {}, record {} \"{}\": {}", path_, lines_.number(), record_, name, cause));
 }
 

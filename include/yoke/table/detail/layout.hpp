@@ -108,7 +108,8 @@ struct Region {
 
   /// Unless `op` is `keep`, the values of empty slots must be its identity. With fewer `probes` than buckets,
   /// a key may be refused although its region has room, or holds it.
-  [[nodiscard]] YOKE_FUNCTION Insertion insert(Word hash, unsigned home, Word value, Op op, unsigned probes = region_buckets) const {
+  [[nodiscard]] YOKE_FUNCTION Insertion insert(Word hash, unsigned home, Word value, Op op,
+                                               unsigned probes = region_buckets) const {
     Word* keys = nullptr;
     unsigned slot = slots;
     Word seen = empty;
