@@ -1,6 +1,6 @@
-#include "table_rows.hpp"
-
 #include <yoke/runtime/parallel.hpp>
+
+#include "table_rows.hpp"
 
 namespace yoke::bench {
 namespace {

@@ -59,7 +59,7 @@ def project_fault(path, included):
         return None
     if theirs.split("/")[0] in INTERFACE:
         return None if mine == "assembly" else "only assembly names an implementation"
-    if mine == "bench" and included.startswith("src/cli/solver/"):  # they time the command's own solver
+    if mine == "bench" and included.startswith(("src/cli/solver/", "src/cli/kmers/")):  # they time the commands
         return None
     if (mine, theirs) == ("bench", "examples"):
         return None
