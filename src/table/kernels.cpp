@@ -151,6 +151,7 @@ void find_items(const Stream& stream, const Storage& table, const FindJob& job) 
   });
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel adds to it
 void erase_items(const Stream& stream, const Storage& table, const Items& items, std::uint64_t* erased) {
   table.visit([&]<class Word>(const Slots<Word>& slots) {
     for_runs(stream, items.count, Erase<Word>{slots, items.keys, erased},
@@ -174,6 +175,7 @@ void extract_regions(const Stream& stream, const Storage& table, RegionRange ran
   });
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel adds to it
 void move_slots(const Stream& stream, const Storage& from, const Storage& to, std::uint64_t* lost) {
   from.visit([&]<class Word>(const Slots<Word>& slots) {
     for_runs(stream, std::size_t{from.regions} * region_buckets, Move<Word>{slots, to.as<Word>(), lost},
