@@ -24,7 +24,7 @@ struct Part {
 };
 
 struct Table::State {
-  State(const Team& devices, const Schema& types, const TableOptions& options);
+  State(Team devices, const Schema& types, const TableOptions& options);
 
   [[nodiscard]] ProcessGroup& processes() const { return team.processes(); }
   /// The sum of `term` over the parts of all ranks.

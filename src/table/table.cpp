@@ -62,8 +62,11 @@ std::vector<std::uint64_t> gather_keys(ProcessGroup& processes, const std::vecto
 
 }  // namespace
 
-Table::State::State(const Team& devices, const Schema& types, const TableOptions& options)
-    : team(devices), schema(types), like(items_like(types)), pipeline(team, batch_items_of(team, types, options)) {
+Table::State::State(Team devices, const Schema& types, const TableOptions& options)
+    : team(std::move(devices)),
+      schema(types),
+      like(items_like(types)),
+      pipeline(team, batch_items_of(team, types, options)) {
   processes().agree([&] {
     for (const Device& device : team.local_devices()) {
       const Stream stream(device);
