@@ -62,6 +62,7 @@ class Trial {
   template <class T = Word>
   [[nodiscard]] std::vector<std::span<T>> column(int which, std::size_t first, std::size_t count) const {
     std::vector<std::span<T>> parts;
+    parts.reserve(memory_.size());
     for (const Buffer& buffer : memory_) {
       parts.emplace_back(reinterpret_cast<T*>(buffer.data<Word>() + which * each_) + first, count);
     }

@@ -65,7 +65,7 @@ void SequenceFile::take(std::string_view line, Bases& bases) {
 void SequenceFile::begin_record(std::string_view header, Bases& bases) {
   if (header[0] != '>' && header[0] != '@') {
     if (record_ > 0) fail(fmt::format("what follows its qualities begins with {}, not \"@\"", describe(header[0])));
-    fail(fmt::format("FASTA begins with \">\" and FASTQ with \"@\", but this begins with {}", describe(header[0])));
+    fail(fmt::format(R"(FASTA begins with ">" and FASTQ with "@", but this begins with {})", describe(header[0])));
   }
   constexpr std::size_t longest_name = 60;
   ++record_;
