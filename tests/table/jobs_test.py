@@ -151,6 +151,7 @@ class Files(Jobs):
     def test_an_empty_file_has_no_kmers(self):
         (self.folder / "in.fa").touch()
         self.assertEqual(self.counts("in.fa"), {})
+        self.assertIn("in.fa holds no records", self.succeeds("kmers", "in.fa", "--devices", "cpu").stderr)
 
     @needs_genome
     @unittest.skipUnless(shutil.which("jellyfish"), "jellyfish is not installed")

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <yoke/core/error.hpp>
+#include <yoke/core/notice.hpp>
 
 #include "kmers/sequences.hpp"
 
@@ -88,6 +89,7 @@ void SequenceFile::append(std::string_view letters, Bases& bases) {
 
 void SequenceFile::check_end() const {
   if (!lines_.damage().empty()) fail(lines_.damage());
+  if (record_ == 0) notice(fmt::format("{} holds no records", path_));
   if (expect_ == Expect::fastq_sequence) fail("the file ends before its \"+\" line");
   if (expect_ == Expect::qualities)
     fail(fmt::format("the file ends after {} of its {} qualities", qualities_, letters_));
