@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -32,7 +33,7 @@ void complete(const Team& team, std::vector<T>& all) {
   auto* out = reinterpret_cast<char*>(all.data());
   for (const std::string& part :
        team.processes().all_gather_text({reinterpret_cast<const char*>(mine.data()), mine.size()})) {
-    out = std::copy(part.begin(), part.end(), out);
+    out = std::ranges::copy(part, out).out;
   }
 }
 
