@@ -49,13 +49,15 @@ class JacobiBench {
   [[nodiscard]] std::vector<Baseline> baselines(int size, bool with_rhs) const {
     const Stream stream(context_.first_device().local_devices().front());
     const std::int64_t cells = std::int64_t{size} * size;
-    Buffer in = random_buffer<T>(stream, cells);
-    Buffer out = random_buffer<T>(stream, cells);
+    // Arrays a power of two apart would fight over the same sets of a CPU's caches, so they are staggered.
+    constexpr std::int64_t stagger = 8 * 1024 + 512;
+    const Buffer arrays = random_buffer<T>(stream, 2 * cells + stagger);
+    T* in = arrays.data<T>();
+    T* out = in + cells + stagger;
     const Buffer rhs = with_rhs ? random_buffer<T>(stream, cells) : Buffer();
     const Buffer change = random_buffer<double>(stream, 1);
     const Measured seconds = time_plain(stream, 20, [&] {
-      plain_kernels(context_).jacobi(
-          PlainJacobi<T>{in.data<T>(), rhs.data<T>(), out.data<T>(), size, change.data<double>()}, stream);
+      plain_kernels(context_).jacobi(PlainJacobi<T>{in, rhs.data<T>(), out, size, change.data<double>()}, stream);
       std::swap(in, out);
     });
     return {{"plain", (size - 2.0) * (size - 2.0) / seconds.median * 1e-9},

@@ -14,17 +14,18 @@ void copy(void* to, const void* from, std::size_t bytes, const Stream& /*stream*
   }
 }
 
-template <class T>
+template <class T, bool HasRhs>
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 __attribute__((target_clones("avx512f", "avx2", "default")))
 #endif
-T jacobi_row(const T* in, T* out, const T* rhs, std::ptrdiff_t size) {
+T jacobi_row(const T* __restrict in, T* __restrict out, const T* __restrict rhs, std::ptrdiff_t size) {
   T squares = 0;
 #pragma omp simd reduction(+ : squares)
   for (std::ptrdiff_t x = 1; x < size - 1; ++x) {
     const T sum = in[x + 1] + in[x - 1] + in[x + size] + in[x - size];
-    out[x] = T(0.25) * (rhs != nullptr ? sum - rhs[x] : sum);
-    squares += (out[x] - in[x]) * (out[x] - in[x]);
+    const T value = T(0.25) * (HasRhs ? sum - rhs[x] : sum);
+    squares += (value - in[x]) * (value - in[x]);
+    out[x] = value;
   }
   return squares;
 }
@@ -35,8 +36,9 @@ void jacobi(const PlainJacobi<T>& sweep, const Stream& /*stream*/) {
   double squares = 0;
 #pragma omp parallel for reduction(+ : squares)
   for (std::ptrdiff_t y = 1; y < size - 1; ++y) {
-    squares += jacobi_row(sweep.in + y * size, sweep.out + y * size,
-                          sweep.rhs != nullptr ? sweep.rhs + y * size : nullptr, size);
+    const std::ptrdiff_t row = y * size;
+    squares += sweep.rhs != nullptr ? jacobi_row<T, true>(sweep.in + row, sweep.out + row, sweep.rhs + row, size)
+                                    : jacobi_row<T, false>(sweep.in + row, sweep.out + row, nullptr, size);
   }
   *sweep.squared_change += squares;
 }

@@ -113,8 +113,8 @@ Decomposition decompose(const Domain& domain, const Bandwidths& bandwidths, cons
 
   decomposition.parts = make_parts(domain, decomposition.parts_per_axis, {}, devices);
   const std::vector<int> device_of = detail::place_parts(plan_halo(decomposition, {1, 1}), bandwidths);
-  std::vector<double> weights;
-  for (std::size_t part = 0; part < options.weights.size(); ++part) weights.push_back(options.weights[device_of[part]]);
+  std::vector<double> weights(options.weights.size());
+  for (std::size_t part = 0; part < weights.size(); ++part) weights[part] = options.weights[device_of[part]];
   const std::vector<Box<3>> parts = make_parts(domain, decomposition.parts_per_axis, weights, devices);
   for (std::size_t part = 0; part < devices; ++part) decomposition.parts[device_of[part]] = parts[part];
   return decomposition;

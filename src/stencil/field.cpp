@@ -15,9 +15,9 @@ namespace detail {
 
 Storage& FieldState::storage() {
   if (!current) {
-    std::vector<std::size_t> needed;
+    std::vector<std::size_t> needed(grid->local_count());
     for (int local = 0; local < grid->local_count(); ++local) {
-      needed.push_back(grid->layout->parts[grid->team.first_local() + local].bytes(type.size));
+      needed[local] = grid->layout->parts[grid->team.first_local() + local].bytes(type.size);
     }
     require_memory(grid->team, needed);
     lay_out(1);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -28,17 +29,34 @@ struct Launch {
   std::ptrdiff_t items = 0;
 };
 
-Launch<PlainTiling> fit_plain(const PlainKernel& plain, const Device& device, const SweepArgs& args, bool reduces) {
-  Launch<PlainTiling> launch{plain.kernel, {args.work.begin}};
-  launch.tiling.origin[2] = lane_start(args, args.work.begin[2]);
-  std::int64_t tiles = 1;
+/// A block of a reducing kernel takes several tiles and leaves one partial. Multiprocessors differ in bandwidth, so
+/// many blocks balance them better, but need more memory: that is worth it only where the kernel does the bulk of the
+/// work.
+enum class Blocks { one_a_tile, many, few };
+
+Launch<PlainTiling> fit_plain(const PlainKernel& plain, const SweeperSetup& setup, Blocks blocks) {
+  const SweepArgs& args = setup.geometry;
+  Launch<PlainTiling> launch{plain.kernel, {.origin = args.work.begin, .together = 1}};
+  PlainTiling& tiling = launch.tiling;
+  tiling.origin[2] = lane_start(args, args.work.begin[2]);
   for (int axis = 0; axis < 3; ++axis) {
-    launch.tiling.tiles[axis] = ceil_div(args.work.end[axis] - launch.tiling.origin[axis], plain.tile[axis]);
-    tiles *= launch.tiling.tiles[axis];
+    tiling.tiles[axis] = ceil_div(args.work.end[axis] - tiling.origin[axis], plain.tile[axis]);
   }
-  const std::int64_t resident = resident_blocks(device, plain.kernel);
-  // Each block of a reducing kernel takes an equal number of tiles, and leaves one partial.
-  launch.blocks = reduces ? ceil_div(tiles, ceil_div(tiles, 4 * resident)) : tiles;
+
+  std::int64_t plane_bytes = 0;
+  for (const OperandInfo& operand : setup.stage.kernels->operands) {
+    if (is_field(operand.role)) plane_bytes += operand.bytes * args.stride_z;
+  }
+  if (plane_bytes > 16 << 20) {  // a plane would leave the cache before the next one reads it
+    const unsigned groups = ceil_div<std::int64_t>(tiling.tiles[0], ceil_div<std::int64_t>(16, plain.tile[0]));
+    tiling.together = ceil_div(tiling.tiles[0], groups);
+    tiling.tiles[0] = round_up(tiling.tiles[0], tiling.together);
+  }
+
+  const std::int64_t tiles = std::int64_t{tiling.tiles[0]} * tiling.tiles[1] * tiling.tiles[2];
+  const std::int64_t few = 4 * std::int64_t{resident_blocks(setup.device, plain.kernel)};
+  const std::int64_t most = blocks == Blocks::few ? few : std::max(few, std::min<std::int64_t>(tiles / 4, 16384));
+  launch.blocks = blocks == Blocks::one_a_tile ? tiles : ceil_div(tiles, ceil_div(tiles, most));
   launch.items = launch.blocks;
   return launch;
 }
@@ -118,8 +136,11 @@ class GpuSweeper final : public Sweeper {
       fused_.emplace_back(fused.depth, fit_fused(fused, setup.device, setup.geometry, setup.dimensions,
                                                  largest_radius(kernels_->operands)));
     }
-    plain_ = fit_plain(kernels_->plain, setup.device, setup.geometry, reduces);
-    if (reduces) exact_ = fit_plain(kernels_->exact, setup.device, setup.geometry, reduces);
+    plain_ = fit_plain(kernels_->plain, setup,
+                       !reduces         ? Blocks::one_a_tile
+                       : fused_.empty() ? Blocks::many
+                                        : Blocks::few);
+    if (reduces) exact_ = fit_plain(kernels_->exact, setup, Blocks::few);
   }
 
   [[nodiscard]] std::ptrdiff_t items() const override {
@@ -131,7 +152,7 @@ class GpuSweeper final : public Sweeper {
   void sweep(const Stream& stream, const SweepArgs& args) const override {
     if (args.sweeps == 1) return start(args.exact != nullptr ? exact_ : plain_, stream, args);
     const auto deep_enough = [&](const auto& fused) { return fused.first >= args.sweeps; };
-    start(std::find_if(fused_.rbegin(), fused_.rend(), deep_enough)->second, stream, args);
+    start(std::ranges::find_if(fused_ | std::views::reverse, deep_enough)->second, stream, args);
   }
 
  private:
@@ -152,11 +173,12 @@ class GpuSweeper final : public Sweeper {
 
 const SweeperKind& gpu_sweepers() {
   static constexpr SweeperKind kind{
-      .depths = [](const StageKernels& kernels, const Device& device, int /*dimensions*/) -> Depths {
+      .depths = [](const StageKernels& kernels, const Device& device, int dimensions) -> Depths {
         const std::vector<FusedKernel> fused = usable_fused(kernels, device);
         if (fused.empty()) return {};
         // A kernel can do fewer sweeps than it was compiled for, but slowly, so only the shallowest is asked to.
         Depths depths{Depths::all_up_to(fused.back().depth), fused.front().depth};
+        if (dimensions == 3 && depths.best < 3) depths.best = 1;  // the rim then costs more than fusing saves
         for (const FusedKernel& kernel : fused) depths.good |= std::uint64_t{1} << kernel.depth;
         return depths;
       },

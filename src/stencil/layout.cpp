@@ -49,7 +49,7 @@ Layout::Layout(const Decomposition& decomposition, int halo_width, std::shared_p
   for (const Box<3>& owned : decomposition.parts) {
     Box<3> stored = with_halo(decomposition, static_cast<int>(parts.size()), halo);
     // Long rows start on cache lines, where the padding is a small share.
-    const std::int64_t alignment = owned.extent(2) >= 1024 ? 32 : row_alignment_cells;
+    const std::int64_t alignment = owned.extent(2) >= 1024 ? 32 : owned.extent(2) >= 256 ? 16 : row_alignment_cells;
     stored.begin[2] = owned.begin[2] - round_up(owned.begin[2] - stored.begin[2], alignment);
     stored.end[2] = stored.begin[2] + round_up(stored.extent(2), alignment);
     parts.push_back({owned, stored});

@@ -128,7 +128,7 @@ void PreparedStep::prepare_exchanges() {
       needs.push_back({copies[turn % copies.size()], reach});
     }
     Script unused;
-    exchange_for(unused, std::move(needs));
+    exchange_for(unused, needs);
   }
 }
 

@@ -71,7 +71,7 @@ class PreparedStep {
   void lay_out_fields(int halo, bool goes_back);
   void make_runner(std::size_t action);
   void prepare_exchanges();
-  const HaloExchange* exchange_for(Script& script, std::vector<HaloNeed> needs);
+  const HaloExchange* exchange_for(Script& script, const std::vector<HaloNeed>& needs);
   const HaloExchange* exchange_for(Script& script, const FieldReaches& reaches);
   void refresh_halos(Script& script, const FieldReaches& reads);
   void add_stage(Script& script, std::size_t action, const Pass& pass, const Snapshot& kept);

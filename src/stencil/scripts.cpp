@@ -37,18 +37,18 @@ void PreparedStep::begin_run() {
   quiesce();
 }
 
-const HaloExchange* PreparedStep::exchange_for(Script& script, std::vector<HaloNeed> needs) {
+const HaloExchange* PreparedStep::exchange_for(Script& script, const std::vector<HaloNeed>& needs) {
   if (needs.empty() || options_.experiment.no_exchange) return nullptr;
   std::vector<std::int64_t> key;
   for (const auto& [storage, reach] : needs) key.insert(key.end(), {storage->id(), reach.width, reach.axes});
   script.key.insert(script.key.end(), key.begin(), key.end());
-  return &exchanges_.try_emplace(std::move(key), grid_, std::move(needs), options_.experiment.loopback).first->second;
+  return &exchanges_.try_emplace(std::move(key), grid_, needs, options_.experiment.loopback).first->second;
 }
 
 const HaloExchange* PreparedStep::exchange_for(Script& script, const FieldReaches& reaches) {
   std::vector<HaloNeed> needs;
   for (const auto& [field, reach] : reaches) needs.push_back({field->current, reach});
-  const HaloExchange* halos = exchange_for(script, std::move(needs));
+  const HaloExchange* halos = exchange_for(script, needs);
   if (halos != nullptr) halos->mark_valid();
   return halos;
 }

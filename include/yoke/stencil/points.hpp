@@ -29,8 +29,7 @@ class Traces {
   std::shared_ptr<std::vector<std::vector<T>>> rows_ = std::make_shared<std::vector<std::vector<T>>>();
 };
 
-namespace detail {
-inline namespace YOKE_COMPILER_NAMESPACE {
+namespace detail::inline YOKE_COMPILER_NAMESPACE {
 
 template <class T, bool Injects>
 YOKE_FUNCTION void visit_point(const PointArgs& args, std::ptrdiff_t point) {
@@ -66,8 +65,7 @@ PointAction point_action(const Field<T>& field, const std::vector<Index<N>>& poi
   return action;
 }
 
-}  // namespace YOKE_COMPILER_NAMESPACE
-}  // namespace detail
+}  // namespace detail::inline YOKE_COMPILER_NAMESPACE
 
 inline namespace YOKE_COMPILER_NAMESPACE {
 

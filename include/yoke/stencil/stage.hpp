@@ -19,8 +19,7 @@ detail::Next<T> next(const Field<T>& field) {
   return {field};
 }
 
-namespace detail {
-inline namespace YOKE_COMPILER_NAMESPACE {
+namespace detail::inline YOKE_COMPILER_NAMESPACE {
 
 template <class P>
 std::shared_ptr<StageKernels> make_kernels(const typename P::Functor& functor) {
@@ -40,8 +39,7 @@ std::shared_ptr<StageKernels> make_kernels(const typename P::Functor& functor) {
   return kernels;
 }
 
-}  // namespace YOKE_COMPILER_NAMESPACE
-}  // namespace detail
+}  // namespace detail::inline YOKE_COMPILER_NAMESPACE
 
 inline namespace YOKE_COMPILER_NAMESPACE {
 

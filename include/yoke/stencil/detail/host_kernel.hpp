@@ -7,7 +7,7 @@
 #include <yoke/stencil/detail/program.hpp>
 
 // The iterations of the next loop are independent: no field of a stage is both written and read at an offset.
-#if defined(__clang__)
+#ifdef __clang__
 #define YOKE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #elif defined(__CUDACC__)
 #define YOKE_INDEPENDENT _Pragma("nv_diag_suppress 1675") _Pragma("GCC ivdep")

@@ -77,6 +77,8 @@ struct SweepArgs {
 struct PlainTiling {
   Index<3> origin;
   unsigned tiles[3];
+  /// In 3D, this many tiles along z run at about the same time, so that they find each other's planes in the cache.
+  unsigned together;
 };
 
 /// One sweep: `kernel(functor, SweepArgs, PlainTiling)`. Each block yields one partial.

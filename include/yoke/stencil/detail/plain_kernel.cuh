@@ -185,6 +185,14 @@ class PlainSweep {
   template <int Length>
   __device__ __forceinline__ void sweep_rows(const Index<3>& first, std::ptrdiff_t offset, unsigned in_work,
                                              unsigned in_box) {
+    // Loads do not move above a branch, such as a division has, so they would wait for memory one after another.
+    for_each_operand<P>([&]<int I>(Int<I>) {
+#pragma unroll
+      for (int k = 0; k < Length; ++k) {
+        if constexpr (At<I>::radius > 0 && !Shape::marches)
+          prefetch_to_l2(field<I>(offset + (k + At<I>::radius) * (P::dimensions > 1 ? stride() : 0)));
+      }
+    });
     PerOperand<Lanes, typename P::Sequence> lanes;
 #pragma unroll
     for (int k = 0; k < Length; ++k) {
@@ -251,11 +259,13 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks_per_processor)
                 const __grid_constant__ PlainTiling tiling) {
   PlainSweep<P, Shape, Exact> sweep(functor, args);
   const auto corner_of = [&](unsigned tile) {
-    const unsigned row = tile / tiling.tiles[2];
-    const unsigned plane = P::dimensions == 3 ? row / tiling.tiles[1] : 0;
-    return tiling.origin + Index<3>{std::int64_t{plane} * Shape::tile_z,
-                                    std::int64_t{row - plane * tiling.tiles[1]} * Shape::tile_y,
-                                    std::int64_t{tile - row * tiling.tiles[2]} * Shape::tile_x};
+    const auto take = [&](unsigned count) { return std::int64_t{std::exchange(tile, tile / count) % count}; };
+    const std::int64_t x = take(tiling.tiles[2]);
+    if (P::dimensions < 3) return tiling.origin + Index<3>{0, std::int64_t{tile} * Shape::tile_y, x * Shape::tile_x};
+    const std::int64_t near_z = take(tiling.together);
+    const std::int64_t y = take(tiling.tiles[1]);
+    const std::int64_t z = tile * tiling.together + near_z;
+    return tiling.origin + Index<3>{z * Shape::tile_z, y * Shape::tile_y, x * Shape::tile_x};
   };
   if constexpr (P::reductions == 0) {
     sweep.sweep_tile(corner_of(blockIdx.x));
