@@ -12,6 +12,7 @@ add_library(yoke_bench STATIC
   stencils.cpp
   table.cpp
   table_rows.cpp
+  tune.cpp
 )
 yoke_kernel_sources(stencil_support.cpp stencils.cpp table_rows.cpp)
 if(YOKE_WITH_CUDA)

@@ -69,5 +69,6 @@ void bench_models(const Context& context);
 void bench_runtime(const Context& context);
 void bench_stencils(const Context& context);
 void bench_table(const Context& context);
+void bench_tune(const Context& context);
 
 }  // namespace yoke::bench

@@ -72,6 +72,7 @@ add_subdirectory(unit/collective)
 add_subdirectory(stencil)
 add_subdirectory(simulations)
 add_subdirectory(table)
+add_subdirectory(tune)
 
 if(YOKE_BUILD_COMMAND)
   add_subdirectory(cli)

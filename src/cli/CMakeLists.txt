@@ -26,6 +26,7 @@ set(commands
   solve_command.cpp
   solver_options.cpp
   topo_command.cpp
+  tune_command.cpp
 )
 add_executable(yoke_command ${commands})
 target_link_libraries(yoke_command PRIVATE

@@ -64,6 +64,7 @@ void print(const bench::Figure& figure, std::string_view previous_group) {
 }
 
 void run(const Options& options) {
+  setenv("YOKE_TUNE", "off", 0);  // so that no figure depends on what is in the cache
   const Team team = all_devices(options.devices);
   if (team.processes().rank() != 0) silence_output();
   for (const std::string& model : options.models) find_model(model);

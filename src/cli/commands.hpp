@@ -12,6 +12,7 @@ void add_topo_command(CLI::App& app);
 void add_check_command(CLI::App& app);
 void add_bandwidth_command(CLI::App& app);
 void add_kmers_command(CLI::App& app);
+void add_tune_command(CLI::App& app);
 void add_bench_command(CLI::App& app);
 
 }  // namespace yoke::cli

@@ -49,6 +49,7 @@ SolverReport solve(ReferenceProblem<T>& problem, const Options& options, std::st
   };
   report.run = run_watched(problem.step, root(problem.change) <= options.tolerance,
                            {options.niter, is_tested, print_norm}, progress);
+  report.explanation = problem.step.explain();  // a long run tunes on its way
   report.sweeps = report.run.steps;
   report.norm = std::sqrt(problem.change.value());
   return report;
@@ -62,7 +63,7 @@ class Comparison {
   Comparison(const ReferenceProblem<T>& split, const Options& options) {
     const Team& team = split.grid.team();
     ReferenceProblem<T> whole(make_team({team.local_devices().front()}), options.ny, options.nx,
-                              {.model = "single_gpu", .depth = options.step.depth});
+                              {.model = "single_gpu", .depth = options.step.depth, .tune = options.step.tune});
     team.processes().agree([&] {
       try {
         whole.set_up();
@@ -145,6 +146,7 @@ void run(const Options& options) {
                       {2, {1, options.ny, options.nx}, element_type_of<T>()});
 
   std::optional<Comparison<T>> comparison;
+  problem.step.choose();  // before the comparison looks at the split
   if (compares) comparison.emplace(problem, options);
   problem.set_up();
   tell_choices(problem.step.explain(), options);

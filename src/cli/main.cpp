@@ -13,6 +13,7 @@ void add_commands(CLI::App& app) {
   add_check_command(app);
   add_bandwidth_command(app);
   add_kmers_command(app);
+  add_tune_command(app);
   add_bench_command(app);
 }
 

@@ -107,6 +107,7 @@ void solve(const Team& team, const Inputs& inputs, const Options& options) {
     run_with_checkpoints({team.processes(), step, change, options.tolerance, options.most_sweeps(), contents},
                          options.checkpoint, report);
   }
+  report.explanation = step.explain();  // a long run tunes on its way
   report.sweeps = step.steps_done();
 
   u.visit([&](const Box<3>& slab, const void* cells) { files.write(slab, cells); });

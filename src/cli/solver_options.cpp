@@ -26,6 +26,11 @@ void add_solver_options(CLI::App& command, SolverOptions& options) {
       ->capture_default_str();
   add_count(command, "--depth", options.step.depth,
             "The most sweeps in one pass over memory; yoke chooses unless given");
+  command
+      .add_option_function<std::string>(
+          "--tune", [&options](const std::string& mode) { options.step.tune.mode = parse_tune(mode); },
+          "auto uses the cache, and tunes a run that is long enough to repay it; force always tunes")
+      ->type_name("off|auto|force");
   add_timeout_option(command);
   command.add_flag("--explain", options.explain, "Say how the work is split and moved, and why");
   command.add_flag("--json", options.json, "Print one JSON object");
@@ -85,7 +90,7 @@ Json SolverReport::to_json(const Team& team) const {
           {"seconds", run.seconds},
           {"gcells_per_second", gcells_per_second()},
           {"field_bytes", explanation.field_bytes},
-          {"tuning", "default"}};
+          {"tuning", to_string(explanation.tuning.source)}};
 }
 
 }  // namespace yoke::cli

@@ -31,6 +31,7 @@ void FieldState::lay_out(int copies) {
     grid->sync();
     return storage;
   };
+  grid->split_is_settled = true;
   std::erase_if(spares, [&](const auto& spare) { return spare->layout() != grid->layout; });
   if (!current || current->layout() != grid->layout) {
     const std::shared_ptr<Storage> moved = allocate();

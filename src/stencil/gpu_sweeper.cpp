@@ -75,9 +75,10 @@ void find_steady_strips(FusedTiling& tiling, const FusedKernel& fused, const Swe
   while (tiling.steady_end < tiling.strips && steady(tiling.steady_end)) ++tiling.steady_end;
 }
 
-/// More chunks fill the device more evenly, but each must warm up. This takes the count with the least modelled time.
+/// More chunks fill the device more evenly, but each must warm up. This takes the count with the least modelled time,
+/// or, given a `fill`, the most whose tiles take no more than that percentage of the device.
 Launch<FusedTiling> fit_fused(const FusedKernel& fused, const Device& device, const SweepArgs& args, int dimensions,
-                              int radius) {
+                              int radius, int fill) {
   constexpr double edge_slowdown = 2.4;  // of the loop that tests every cell
   constexpr int most_waves = 8;
   FusedTiling tiling{.origin_x = static_cast<int>(lane_start(args, args.work.begin[2]))};
@@ -99,11 +100,11 @@ Launch<FusedTiling> fit_fused(const FusedKernel& fused, const Device& device, co
     tiling.edge_chunks = ceil_div(periods, static_cast<int>(edge_periods));
     const std::int64_t tiles = tiling.bands * (steady_strips * tiling.chunks + edge_strips * tiling.edge_chunks);
     const std::int64_t waves = ceil_div(tiles, slots);
-    if (waves > most_waves && tiling.chunks > 1) break;
+    if ((fill > 0 ? 100 * tiles > fill * slots : waves > most_waves) && tiling.chunks > 1) break;
     const double time =
         static_cast<double>(waves) *
         std::max(time_of(tiling.chunks), edge_strips > 0 ? edge_slowdown * time_of(tiling.edge_chunks) : 0);
-    if (time < least_time) {
+    if (time < least_time || fill > 0) {
       least_time = time;
       best.tiling = tiling;
       best.blocks = ceil_div<std::int64_t>(tiles, fused.tiles_per_block);
@@ -134,7 +135,7 @@ class GpuSweeper final : public Sweeper {
       if (setup.geometry.sweeps == 1) break;
       if (fused.depth >= setup.geometry.sweeps) fused_.clear();  // no pass needs a deeper one
       fused_.emplace_back(fused.depth, fit_fused(fused, setup.device, setup.geometry, setup.dimensions,
-                                                 largest_radius(kernels_->operands)));
+                                                 largest_radius(kernels_->operands), setup.tile));
     }
     plain_ = fit_plain(kernels_->plain, setup,
                        !reduces         ? Blocks::one_a_tile

@@ -40,7 +40,12 @@ AnyGrid::AnyGrid(const Team& team, const Domain& domain, const SplitOptions& opt
 
 const Team& AnyGrid::team() const { return state_->team; }
 
-const Decomposition& AnyGrid::decomposition() const { return state_->decomposition; }
+const Decomposition& AnyGrid::decomposition() const {
+  state_->split_is_settled = true;
+  return state_->decomposition;
+}
+
+const Domain& AnyGrid::domain() const { return state_->domain(); }
 
 int AnyGrid::axis_in_3d(int axis) const {
   if (axis < 0 || axis >= domain().dimensions) {

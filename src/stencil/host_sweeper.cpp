@@ -46,6 +46,12 @@ class HostSweeper final : public Sweeper {
     fused_tile_ = HostPass::choose_tile(*stage_.kernels, args, dimensions_, setup.device.info().processors);
     args.sweeps = 1;
     plain_tile_ = HostPass::choose_tile(*stage_.kernels, args, dimensions_, setup.device.info().processors);
+    if (setup.tile > 0) {
+      const int axis = dimensions_ == 3 ? 1 : 2;
+      Index<3>& tile = setup.geometry.sweeps > 1 ? fused_tile_ : plain_tile_;
+      tile[axis] =
+          round_up<std::int64_t>(ceil_div<std::int64_t>(tile[axis] * setup.tile, 100), axis == 2 ? host_lanes : 1);
+    }
     items_ = std::max(HostPass::count_tiles(args.work, fused_tile_), HostPass::count_tiles(args.work, plain_tile_));
   }
 

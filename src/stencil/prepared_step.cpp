@@ -106,7 +106,7 @@ void PreparedStep::make_runner(std::size_t action) {
   const auto* stage = std::get_if<StageAction>(&what);
   if (stage == nullptr) return;
 
-  StageRunner::Options options{depth_.sweeps, options_.checked};
+  StageRunner::Options options{depth_.sweeps, options_.checked, options_.tile};
   for (int axis = 0; axis < 3 && model_->overlap && !planned.sends.empty() && !options_.experiment.no_exchange;
        ++axis) {
     const bool loops_back = options_.experiment.loopback && grid_.domain().is(axis, Boundary::Kind::periodic);

@@ -154,6 +154,8 @@ std::string Schedule::why_not_fused(const StepOptions& options) const {
 
 Schedule::Depth Schedule::choose_depth(const StepOptions& options) const {
   if (options.depth < 0) throw InputError(fmt::format("a depth must be positive, not {}", options.depth));
+  if (options.tile < 0 || options.tile > 10000)
+    throw InputError(fmt::format("a tile is a percentage up to 10000, not {}", options.tile));
   if (std::string reason = why_not_fused(options); !reason.empty()) return {1, std::move(reason)};
 
   const StageKernels& kernels = *only_stage_->kernels;

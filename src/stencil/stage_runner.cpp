@@ -24,7 +24,8 @@ StageRunner::StageRunner(const GridState& grid, const StageAction& stage, const 
     const auto add_piece = [&](Cells cells, const Box<3>& work) {
       if (work.empty()) return;
       on.args.work = work;
-      auto sweeper = sweepers_for(device).make({stage, device, on.args, grid.domain().dimensions, options.checked});
+      auto sweeper =
+          sweepers_for(device).make({stage, device, on.args, grid.domain().dimensions, options.checked, options.tile});
       const std::ptrdiff_t items = sweeper->items();
       on.pieces.push_back({cells, work, on.args.items, std::move(sweeper)});
       on.args.items += items;

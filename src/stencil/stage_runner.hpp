@@ -25,6 +25,7 @@ class StageRunner {
   struct Options {
     int depth = 1;
     bool checked = false;
+    int tile = 0;
     Index<3> edges{};  ///< if not 0, the cells this near the part's ends along an axis are launched apart
   };
 

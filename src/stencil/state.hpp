@@ -21,6 +21,8 @@ struct GridState {
   std::vector<Stream> streams;
   /// That which the latest step needed. A field moves to it when a step next uses it.
   std::shared_ptr<const Layout> layout;
+  /// Once a field has memory, or the user has seen the decomposition, the tuner may not change it.
+  bool split_is_settled = false;
 
   [[nodiscard]] const Domain& domain() const { return decomposition.domain; }
   [[nodiscard]] int local_count() const { return static_cast<int>(streams.size()); }

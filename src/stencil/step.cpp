@@ -5,6 +5,7 @@
 #include <yoke/core/error.hpp>
 #include <yoke/stencil/step.hpp>
 
+#include "stencil/step_tuner.hpp"
 #include "stencil/time_loop.hpp"
 
 namespace yoke {
@@ -15,6 +16,38 @@ struct StepState {
   StepOptions options;
   std::int64_t steps_done = 0;
   std::unique_ptr<PreparedStep> prepared;
+  std::optional<StepTuner> tuner;
+
+  void choose() {
+    if (!tuner) tuner.emplace(schedule, options);
+  }
+
+  void prepare(bool third_buffer) {
+    choose();
+    if (prepared && prepared->serves(third_buffer)) return;
+    prepared.reset();  // first, because it holds the memory of the old layout
+    prepared = tuner->prepare(third_buffer);
+    prepared->quiesce();
+  }
+
+  /// The time loop, with a pause for the tuner's search once the step has proved to run long.
+  LoopResult run_and_tune(const StopTest* test, RunOptions run_options) {
+    LoopResult before;
+    if (!tuner->search_is_due()) {
+      before = run_time_loop(*prepared, steps_done, test, tuner->watch(run_options, test != nullptr));
+      if (!tuner->interrupted(before.run) || before.not_finite) return before;
+    }
+    prepared.reset();
+    tuner->search();
+    prepare(test != nullptr && goes_back(schedule));
+    run_options.max_steps -= before.run.steps;
+    LoopResult result = run_time_loop(*prepared, steps_done + before.run.steps, test, run_options);
+    result.run.steps += before.run.steps;
+    result.run.seconds += before.run.seconds;
+    result.run.passes += before.run.passes;
+    result.run.issue_seconds += before.run.issue_seconds;
+    return result;
+  }
 
   /// Runs `body` on all ranks, with the step prepared.
   void with_prepared(std::string_view call, const StopTest* test, const std::function<void()>& body) {
@@ -30,11 +63,7 @@ struct StepState {
     const bool third_buffer = test != nullptr && goes_back(schedule);
     try {
       schedule.grid().team.processes().collectively(call, [&] {
-        if (!prepared || !prepared->serves(third_buffer)) {
-          prepared.reset();  // first, because it holds the memory of the old layout
-          prepared = std::make_unique<PreparedStep>(schedule, options, third_buffer);
-          prepared->quiesce();
-        }
+        prepare(third_buffer);
         body();
       });
     } catch (...) {
@@ -50,7 +79,7 @@ struct StepState {
   RunResult run(const StopTest* test, const RunOptions& run_options) {
     if (run_options.max_steps < 0) throw InputError(fmt::format("a step cannot run {} times", run_options.max_steps));
     LoopResult result;
-    with_prepared("Step::run", test, [&] { result = run_time_loop(*prepared, steps_done, test, run_options); });
+    with_prepared("Step::run", test, [&] { result = run_and_tune(test, run_options); });
     steps_done += result.run.steps;
     if (result.not_finite) {
       throw Error(fmt::format("the tested value is {} after {} steps: the data has NaN or infinity, or has overflowed",
@@ -72,6 +101,11 @@ Step::~Step() = default;
 void Step::configure(StepOptions options) {
   state_->options = std::move(options);
   state_->prepared.reset();
+  state_->tuner.reset();
+}
+
+void Step::choose() {
+  state_->schedule.grid().team.processes().collectively("Step::choose", [&] { state_->choose(); });
 }
 
 void Step::prepare() {
@@ -84,7 +118,9 @@ void Step::prepare(const StopTest& test) {
 
 Explanation Step::explain() {
   prepare();
-  return state_->prepared->explain();
+  Explanation explanation = state_->prepared->explain();
+  state_->tuner->annotate(explanation);
+  return explanation;
 }
 
 RunResult Step::run(std::int64_t steps, RunOptions options) {

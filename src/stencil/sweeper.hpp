@@ -45,6 +45,7 @@ struct SweeperSetup {
   const SweepArgs& geometry;  ///< with the depth in `sweeps`
   int dimensions;
   bool checked;
+  int tile;  ///< as in StepOptions
 };
 
 /// What differs between the kinds of kernel.

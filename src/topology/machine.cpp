@@ -6,6 +6,7 @@
 #include <yoke/core/error.hpp>
 #include <yoke/topology/machine.hpp>
 
+#include "core/stable_hash.hpp"
 #include "topology/groups.hpp"
 
 namespace yoke {
@@ -25,18 +26,6 @@ Machine from_matrix(const std::vector<std::vector<Cell>>& matrix, ToLink to_link
   }
   return machine;
 }
-
-/// 64-bit FNV-1a: unlike std::hash, it is the same everywhere.
-class StableHash {
- public:
-  void add(std::string_view text) {
-    for (const unsigned char byte : text) value_ = (value_ ^ byte) * 0x100000001b3;
-  }
-  [[nodiscard]] std::uint64_t value() const { return value_; }
-
- private:
-  std::uint64_t value_ = 0xcbf29ce484222325;
-};
 
 }  // namespace
 
@@ -126,7 +115,7 @@ Machine Machine::select(std::span<const int> devices) const {
 }
 
 std::string Machine::fingerprint() const {
-  StableHash hash;
+  detail::StableHash hash;
   hash.add(switched_ ? "switched;" : "direct;");
   for (const MachineDevice& each : devices_) {
     hash.add(

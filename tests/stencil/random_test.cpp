@@ -117,7 +117,10 @@ TEST(Matrix, EveryModelMatchesTheOracle) {
     for (const TestProgram& program : programs) expect_right(program, team, variant, ++seed, 3'000);
     for (const int depth : {1, 2, 5, 12}) {
       Trial trial = jacobi_trial(team, 100, 40, depth);
-      trial.options = {std::string(variant.model->name), variant.flags, depth, false, {.loopback = true}};
+      trial.options = {.model = std::string(variant.model->name),
+                       .flags = variant.flags,
+                       .depth = depth,
+                       .experiment = {.loopback = true}};
       trial.seed = ++seed;
       trial.stops = true;
       EXPECT_EQ(run_trial(programs.front(), trial), "") << name;

@@ -16,8 +16,9 @@ struct GridState;
 class AnyGrid {
  public:
   [[nodiscard]] const Team& team() const;
+  /// From this call on, the tuner leaves it as it is.
   [[nodiscard]] const Decomposition& decomposition() const;
-  [[nodiscard]] const Domain& domain() const { return decomposition().domain; }
+  [[nodiscard]] const Domain& domain() const;
   /// The number of `axis` among the domain's three. Throws InputError if the grid has no such axis.
   [[nodiscard]] int axis_in_3d(int axis) const;
   [[nodiscard]] const std::shared_ptr<detail::GridState>& state() const { return state_; }

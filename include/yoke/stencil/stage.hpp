@@ -3,6 +3,7 @@
 // The one place where a user's functor becomes kernels: for the CPU always, and for GPUs where nvcc compiles it.
 
 #include <memory>
+#include <typeinfo>
 
 #include <yoke/stencil/detail/bind.hpp>
 #include <yoke/stencil/detail/host_kernel.hpp>
@@ -29,6 +30,7 @@ std::shared_ptr<StageKernels> make_kernels(const typename P::Functor& functor) {
                 "yoke: a stage's Parameters take at most 256 bytes");
   auto kernels = std::make_shared<StageKernels>();
   kernels->functor = std::make_shared<typename P::Functor>(functor);
+  kernels->type_name = typeid(P).name();
   kernels->operands.assign(P::operands.begin(), P::operands.end());
   kernels->partners.assign(P::partners.begin(), P::partners.end());
   kernels->vectorised = widest_host_sweep<P>();

@@ -9,6 +9,7 @@
 
 #include <yoke/comm/model.hpp>
 #include <yoke/stencil/action.hpp>
+#include <yoke/tune/tuning.hpp>
 
 namespace yoke {
 
@@ -30,6 +31,11 @@ struct StepOptions {
   int depth = 0;
   /// On devices that run host code, throws InputError at a read outside the declared shape. Slow.
   bool checked = false;
+  /// A percentage; 0 lets yoke choose. On a GPU, the tiles of a fused pass as a share of those that it holds at once.
+  /// On a CPU, a tile's width as a share of the usual one.
+  int tile = 0;
+  /// The tuner chooses the model, depth, tile and split, except those that are given.
+  TuneOptions tune;
   detail::Experiment experiment;
 };
 
@@ -67,6 +73,7 @@ struct Explanation {
   std::size_t bytes_between_devices = 0;
   std::size_t bytes_within_devices = 0;
   std::size_t field_bytes = 0;  ///< the memory that the step's fields take, summed over all devices
+  Tuning tuning;
 };
 
 std::string to_string(const Explanation& explanation);
@@ -84,7 +91,10 @@ class Step {
 
   void configure(StepOptions options);
 
-  /// Does now what the first run would: chooses the model, checks that memory suffices, and lays the fields out.
+  /// Takes the tuner's choice now, and leaves no memory taken. The choice can include the grid's split only until a
+  /// field is first used or `decomposition()` is called.
+  void choose();
+  /// Does now what the first run would: chooses, checks that memory suffices, and lays the fields out.
   /// Filling them afterwards saves a copy. A run with a stopping test needs one more buffer, so name the test.
   void prepare();
   void prepare(const StopTest& test);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -39,6 +40,19 @@ Link plain_link(const Device& from, const Device& to) {
   return {.kind = one_device ? LinkKind::local : pcie, .peer_access = from.has_peer_access_to(to)};
 }
 
+/// hwloc and NVML are slow to start, and a team and its tuner ask about the same devices.
+void add_remembered_wiring(Machine& machine) {
+  static std::mutex mutex;
+  static std::optional<std::pair<Machine, Machine>> latest;
+  const std::scoped_lock lock(mutex);
+  if (!latest || latest->first != machine) {
+    Machine wired = machine;
+    detail::add_wiring(wired);
+    latest.emplace(machine, wired);
+  }
+  machine = latest->second;
+}
+
 }  // namespace
 
 void detail::add_wiring(Machine& machine, const char* library) {
@@ -72,7 +86,7 @@ Machine discover_machine(std::span<const Device> devices) {
   }
   const bool all_gpus = std::ranges::all_of(devices, [](const Device& one) { return one.info().backend == "cuda"; });
   if (all_gpus && machine.count_pairs(LinkKind::node) + machine.count_pairs(LinkKind::sys) > 0) {
-    detail::add_wiring(machine);
+    add_remembered_wiring(machine);
   }
   return machine;
 }

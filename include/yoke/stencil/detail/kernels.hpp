@@ -118,6 +118,7 @@ struct ReduceOps {
 
 struct StageKernels {
   std::shared_ptr<void> functor;
+  const char* type_name = "";  ///< mangled, of the functor and its operands
   std::vector<OperandInfo> operands;
   std::vector<int> partners;  ///< pairs each `next` with the operand that the fused kernels feed from it; else -1
 
