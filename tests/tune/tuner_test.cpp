@@ -151,7 +151,7 @@ struct Smooth {
 };
 
 struct Problem {
-  Problem(const Team& team, const StepOptions& options, const Index<2>& size = {24, 40}, SplitOptions split = {})
+  Problem(const Team& team, const StepOptions& options, const Index<2>& size = {24, 40}, const SplitOptions& split = {})
       : grid(team, size, {}, split),
         u(grid, "u"),
         step({stage(grid.interior(1), Smooth{}, u, next(u), change)}, options) {}
