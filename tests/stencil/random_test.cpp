@@ -100,7 +100,7 @@ TEST(RandomWiring, JacobiHasTheSameBitsUnderEveryPeerMatrixOfThreeAndSomeLarger)
 }
 
 /// The whole matrix of models, flags and depths on the devices of YOKE_TEST_DEVICES, also under mpirun.
-/// YOKE_TEST_MODELS keeps those whose name holds it.
+/// YOKE_TEST_MODELS and YOKE_TEST_PROGRAMS keep those whose name holds them.
 TEST(Matrix, EveryModelMatchesTheOracle) {
   const auto setting = [](const char* name, const char* otherwise) {
     const char* value = std::getenv(name);
@@ -114,7 +114,11 @@ TEST(Matrix, EveryModelMatchesTheOracle) {
     std::string name(variant.model->name);
     for (const ModelFlag& flag : model_flags()) name += variant.flags.*flag.member ? " -" + std::string(flag.name) : "";
     if (team.processes().rank() == 0) std::cout << name << " on " << team.size() << " devices\n" << std::flush;
-    for (const TestProgram& program : programs) expect_right(program, team, variant, ++seed, 3'000);
+    for (const TestProgram& program : programs) {
+      ++seed;
+      if (program.name.find(setting("YOKE_TEST_PROGRAMS", "")) == std::string::npos) continue;
+      expect_right(program, team, variant, seed, 3'000);
+    }
     for (const int depth : {1, 2, 5, 12}) {
       Trial trial = jacobi_trial(team, 100, 40, depth);
       trial.options = {.model = std::string(variant.model->name),

@@ -45,7 +45,7 @@ class MatrixScript(CommandTest):
     program = MATRIX_SCRIPT
 
     def matrix(self, *arguments):
-        return self.outcome("--program", os.environ["STENCILS"], "--backend", "cpu", *arguments)
+        return self.outcome("--program", os.environ["STENCILS"], "--backend", "cpu", "--stencils", "Jacobi", *arguments)
 
     def test_it_lists_what_ran_and_fails_with_any_run(self):
         result = self.matrix("--splits", "2", "--ranks", "2", "--models", "overlap")
