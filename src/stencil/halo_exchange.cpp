@@ -16,6 +16,23 @@ Message message_for(const Decomposition& decomposition, const Storage& storage, 
   return message;
 }
 
+/// Columns a few bytes wide make memory read every line that they write to. The padding of rows has room for whole
+/// ones.
+Transfer with_whole_lines(Transfer wrap, const Decomposition& decomposition, const Storage& storage) {
+  constexpr std::size_t line_bytes = 64;
+  const PartLayout& part = storage.layout()->parts[wrap.to];
+  const auto width = static_cast<std::int64_t>(line_bytes / storage.cell_bytes());
+  if (decomposition.parts_per_axis[2] > 1 || width > part.owned.extent(2) || width <= wrap.target.extent(2))
+    return wrap;
+  const std::int64_t first = wrap.target.begin[2] < 0 ? -width : part.owned.end[2];
+  if (first < part.stored.begin[2] || first + width > part.stored.end[2]) return wrap;
+  const std::int64_t shift = wrap.source.begin[2] - wrap.target.begin[2];
+  if (shift == 0) return wrap;
+  wrap.target = wrap.target.with(2, first, first + width);
+  wrap.source = wrap.source.with(2, first + shift, first + shift + width);
+  return wrap;
+}
+
 }  // namespace
 
 HaloExchange::HaloExchange(const GridState& grid, std::vector<HaloNeed> needs, bool loopback)
@@ -32,7 +49,9 @@ HaloExchange::HaloExchange(const GridState& grid, std::vector<HaloNeed> needs, b
     };
     for (const Transfer& transfer : plan_halo(grid.decomposition, reach)) {
       if (transfer.from == transfer.to && !loopback) {
-        add_local(transfer, [](LocalCopies& copies) -> auto& { return copies.periodic; });
+        const bool one_image = reach.width <= grid.domain().size[2];
+        add_local(one_image ? with_whole_lines(transfer, grid.decomposition, *storage) : transfer,
+                  [](LocalCopies& copies) -> auto& { return copies.periodic; });
       } else {
         messages.push_back(message_for(grid.decomposition, *storage, transfer));
       }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include <yoke/core/error.hpp>
+#include <yoke/stencil/detail/program.hpp>
 
 #include "stencil/prepared_step.hpp"
 
@@ -107,8 +108,11 @@ void PreparedStep::make_runner(std::size_t action) {
   if (stage == nullptr) return;
 
   StageRunner::Options options{depth_.sweeps, options_.checked, options_.tile};
-  for (int axis = 0; axis < 3 && model_->overlap && !planned.sends.empty() && !options_.experiment.no_exchange;
-       ++axis) {
+  planned.copies_back = options.box_only = schedule_.only_stage() == nullptr &&
+                                           count_role(stage->kernels->operands, Role::next) > 0 &&
+                                           stage->box.box.cells() < grid_.domain().cells().cells() / 2;
+  const bool exchanges = !planned.sends.empty() && !options_.experiment.no_exchange;
+  for (int axis = 0; axis < 3 && model_->overlap && exchanges && !planned.copies_back; ++axis) {
     const bool loops_back = options_.experiment.loopback && grid_.domain().is(axis, Boundary::Kind::periodic);
     if (grid_.decomposition.parts_per_axis[axis] > 1 || loops_back) options.edges[axis] = layout_->halo;
   }

@@ -58,6 +58,7 @@ class PreparedStep {
     std::optional<StageRunner> stage;
     std::optional<PointRunner> points;
     bool overlaps = false;
+    bool copies_back = false;  ///< a `next` of few cells is copied into the current buffer, instead of replacing it
   };
 
   /// The stream for edges and exchanges, under a model that overlaps them with the interior.

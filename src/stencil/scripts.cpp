@@ -106,18 +106,37 @@ void PreparedStep::add_stage(Script& script, std::size_t action, const Pass& pas
     turn_to_spare(field, kept);
     buffers.previous[position] = std::exchange(buffers.operands[position], field.current.get());
     script.key.push_back(field.current->id());
+    if (planned.copies_back)
+      std::swap(field.current, *std::ranges::find(field.spares, buffers.previous[position],
+                                                  [](const auto& spare) { return spare.get(); }));
   }
   for (FieldState* field : planned.writes) field->current->valid_halo = {};
 
   const StageRunner& runner = *planned.stage;
   if (pass.exact)
     script.add([this, &runner, pass](int local) { runner.clear_exact(local, grid_.streams[local], pass); });
-  const auto sweep = [&runner, buffers = std::move(buffers), pass](int local, const Stream& stream,
-                                                                   StageRunner::Cells cells) {
+  const auto sweep = [&runner, buffers, pass](int local, const Stream& stream, StageRunner::Cells cells) {
     runner.sweep(local, stream, cells, buffers, pass);
   };
-  add_compute_and_exchange(script, sweep, exchange_for(script, planned.sends), schedule_.only_stage() == nullptr,
-                           planned.overlaps);
+  const HaloExchange* halos = exchange_for(script, planned.sends);
+  if (!planned.copies_back) {
+    return add_compute_and_exchange(script, sweep, halos, schedule_.only_stage() == nullptr, planned.overlaps);
+  }
+
+  // The sweep reads the halos that the exchange then fills, so it comes before they are opened.
+  add_compute_and_exchange(script, sweep, nullptr, false, false);
+  const auto copy_back = [this, buffers, box = stage.box.box](int local, const Stream& stream, StageRunner::Cells) {
+    const Box<3> cells = box & grid_.owned(local);
+    for (std::size_t position = 0; position < buffers.previous.size() && !cells.empty(); ++position) {
+      const Storage* field = buffers.previous[position];
+      if (field == nullptr) continue;
+      const BoxCopy patch{field->address(local, cells.begin), field->pitch(local),
+                          buffers.operands[position]->address(local, cells.begin), field->pitch(local),
+                          extent_of(cells, field->cell_bytes())};
+      copy_by_kernel({&patch, 1}, stream);
+    }
+  };
+  add_compute_and_exchange(script, copy_back, halos, true, false);
 }
 
 void PreparedStep::add_compute_and_exchange(Script& script, const Compute& compute, const HaloExchange* halos,

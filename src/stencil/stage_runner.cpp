@@ -32,7 +32,7 @@ StageRunner::StageRunner(const GridState& grid, const StageAction& stage, const 
     };
     // A `next` buffer must be written everywhere, also where it only keeps the old value.
     const Box<3>& owned = grid.owned(local);
-    const Box<3> work = count_role(operands, Role::next) > 0 ? owned : owned & stage.box.box;
+    const Box<3> work = count_role(operands, Role::next) > 0 && !options.box_only ? owned : owned & stage.box.box;
     const Box<3> interior = work & owned.grown(Index<3>{} - options.edges);
     for_each_box_outside(work, interior, [&](const Box<3>& edge) { add_piece(Cells::edges, edge); });
     add_piece(Cells::interior, interior);

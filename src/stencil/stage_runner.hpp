@@ -26,7 +26,8 @@ class StageRunner {
     int depth = 1;
     bool checked = false;
     int tile = 0;
-    Index<3> edges{};  ///< if not 0, the cells this near the part's ends along an axis are launched apart
+    Index<3> edges{};       ///< if not 0, the cells this near the part's ends along an axis are launched apart
+    bool box_only = false;  ///< leaves a `next` buffer unwritten outside the stage's box
   };
 
   /// The buffers of one pass: for each operand that is a field, and for each `next`, the one that it replaces.

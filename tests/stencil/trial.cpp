@@ -143,6 +143,7 @@ Trial random_trial(const TestProgram& program, const Team& team, std::uint64_t s
   trial.options.depth = one_in(2) ? 0 : static_cast<int>(between(1, 17));
   trial.options.experiment.loopback = one_in(2);
   trial.stops = one_in(2);
+  trial.as_several_actions = box.cells() < domain.cells().cells() / 2 && one_in(3);
   return trial;
 }
 
@@ -157,8 +158,12 @@ Trial jacobi_trial(const Team& team, std::int64_t rows, std::int64_t columns, in
 
 std::string run_trial(const TestProgram& program, const Trial& trial) {
   Instance instance = program.make(trial.setting);
-  Step step(instance.actions, trial.options);
   std::mt19937_64 random(trial.seed);
+  if (trial.as_several_actions) {
+    const auto& field = instance.fields.front().state();
+    instance.actions.push_back({detail::SwapAction{field, field}});
+  }
+  Step step(instance.actions, trial.options);
   if (random() % 2 == 0) step.prepare();  // otherwise the fields must move to the step's layout
   Oracle oracle(trial.setting.domain);
   for (int number = 0; number < std::ssize(instance.fields); ++number) {

@@ -17,6 +17,8 @@ struct Trial {
   std::uint64_t seed = 0;
   /// Stops on the first reduction, at a threshold that equals the oracle's value of some step.
   bool stops = false;
+  /// Adds a swap that changes nothing, so that the stage runs as one of several does.
+  bool as_several_actions = false;
 };
 
 /// Random sizes up to about `most_cells`, boundaries, box, split, depth and steps. The same on every rank.
