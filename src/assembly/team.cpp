@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include <yoke/assembly/devices.hpp>
@@ -87,6 +88,11 @@ Team assemble_ranks(std::string_view choice, std::shared_ptr<ProcessGroup> group
     rank_on_host = std::count(hosts.begin(), own, *own);
     group->agree([&] { visible = group->rank() == 0 ? devices(choice) : devices_without_notice(choice); });
   });
+  // The launcher counts all ranks of the node, so that teams on parts of the world do not take the same devices.
+  for (const char* name : {"SLURM_LOCALID", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK"}) {
+    if (const char* number = std::getenv(name))
+      rank_on_host = std::max<std::size_t>(rank_on_host, std::strtoul(number, nullptr, 10));
+  }
   return assemble_team({visible[rank_on_host % visible.size()]}, visible, std::move(group));
 }
 

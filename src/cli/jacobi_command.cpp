@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <yoke/assembly/devices.hpp>
 #include <yoke/assembly/team.hpp>
 
 #include "commands.hpp"
@@ -67,15 +68,13 @@ class Comparison {
     team.processes().agree([&] {
       try {
         whole.set_up();
+        make_room(split.grid);
       } catch (const OutOfMemory& error) {
-        throw InputError(fmt::format("{}, with --no-compare to skip the solve on one device", error.what()));
+        throw InputError(fmt::format("{}; --no-compare skips the solve on one device and its copy", error.what()));
       }
     });
     seconds_ = solve(whole, options, "Single GPU jacobi relaxation").run.seconds;
-    for (int local = 0; local < std::ssize(team.local_devices()); ++local) {
-      const Box<2> part = last_axes<2>(split.grid.decomposition().parts[team.first_local() + local]);
-      parts_.emplace_back(part, whole.u.gather(part));
-    }
+    for (auto& [part, cells] : parts_) whole.u.read(part, std::span(cells));
   }
 
   [[nodiscard]] double seconds() const { return seconds_; }
@@ -98,6 +97,16 @@ class Comparison {
   }
 
  private:
+  void make_room(const Grid<2>& split) {
+    const std::span parts =
+        std::span(split.decomposition().parts).subspan(split.team().first_local(), split.team().local_devices().size());
+    std::size_t bytes = 0;
+    for (const Box<3>& part : parts) bytes += part.cells() * sizeof(T);
+    if (const std::size_t room = devices("cpu").front().free_bytes(); bytes > room)
+      throw OutOfMemory("the host", bytes, room);
+    for (const Box<3>& part : parts) parts_.emplace_back(last_axes<2>(part), std::vector<T>(part.cells()));
+  }
+
   std::vector<std::pair<Box<2>, std::vector<T>>> parts_;
   double seconds_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <string>
 #include <system_error>
 
+#include <yoke/core/deadline.hpp>
 #include <yoke/core/error.hpp>
 #include <yoke/core/version.hpp>
 
@@ -32,6 +33,7 @@ int fail(int status, std::string message) {
 int run_program(int argc, const char* const* argv, void (*add_commands)(CLI::App&)) {
   try {
     watch_for_interrupts();
+    timeout();  // reports a bad YOKE_TIMEOUT before any work
     CLI::App app("Use all the GPUs of a machine or cluster as one.", "yoke");
     app.set_version_flag("--version", "yoke " + std::string(version()), "Print the version and exit");
     app.footer(

@@ -57,7 +57,7 @@ const detail::TransportKind& transport_kind(const detail::TeamImpl& team, const 
 }
 
 bool peer_stores_look_sound(Members& members, std::span<const DevicePair> in_use) {
-  if (!members.links.all_usable(Mechanism::store)) return false;
+  if (in_use.empty() && !members.links.all_usable(Mechanism::store)) return false;
   std::vector<DevicePair> pairs(in_use.begin(), in_use.end());
   for (int device = 0; in_use.empty() && device < members.size(); ++device) {
     const int next = (device + 1) % members.size();

@@ -8,7 +8,7 @@
 namespace yoke {
 namespace {
 
-/// "FILE.h5:/dataset" reads as if it added to the file, which it replaces.
+/// Users expect a dataset to be added to a file, but the whole file is replaced.
 void check_nothing_else_is_lost(const std::string& file, const std::string& dataset) {
   using detail::hdf5::full_name;
   if (!detail::hdf5::is_hdf5(file)) return;
@@ -26,10 +26,12 @@ ArrayFile::ArrayFile(const std::string& path, const ArrayInfo& info, const std::
     const std::size_t named = path.rfind(suffix + ":");
     if (named == std::string::npos && !path.ends_with(suffix)) continue;
     const std::size_t file_length = named == std::string::npos ? path.size() : named + suffix.size();
-    hdf5_.emplace(path.substr(0, file_length));
-    if (file_length < path.size())
-      check_nothing_else_is_lost(path.substr(0, file_length), path.substr(file_length + 1));
-    writer_ = &hdf5_->add_dataset(file_length < path.size() ? path.substr(file_length + 1) : name, info);
+    const std::string file = path.substr(0, file_length);
+    const std::string dataset = file_length < path.size() ? path.substr(file_length + 1) : name;
+    if (dataset.find_first_not_of('/') == std::string::npos) throw InputError(fmt::format("{} names no dataset", path));
+    hdf5_.emplace(file);
+    check_nothing_else_is_lost(file, dataset);
+    writer_ = &hdf5_->add_dataset(dataset, info);
     return;
   }
   writer_ = &npy_.emplace(path, info);

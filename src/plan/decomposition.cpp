@@ -97,9 +97,7 @@ void check_weights(const SplitOptions& options, std::size_t devices) {
   }
 }
 
-}  // namespace
-
-Decomposition decompose(const Domain& domain, const Bandwidths& bandwidths, const SplitOptions& options) {
+Decomposition cut_and_place(const Domain& domain, const Bandwidths& bandwidths, const SplitOptions& options) {
   const std::size_t devices = bandwidths.size();
   check_weights(options, devices);
   Decomposition decomposition{domain};
@@ -118,6 +116,29 @@ Decomposition decompose(const Domain& domain, const Bandwidths& bandwidths, cons
   const std::vector<Box<3>> parts = make_parts(domain, decomposition.parts_per_axis, weights, devices);
   for (std::size_t part = 0; part < devices; ++part) decomposition.parts[device_of[part]] = parts[part];
   return decomposition;
+}
+
+/// Among those between neighbours, diagonal ones too, which fused sweeps need.
+double slowest_link(const Decomposition& decomposition, const Bandwidths& bandwidths) {
+  double slowest = std::numeric_limits<double>::infinity();
+  for (const Transfer& transfer : plan_halo(decomposition, {1, 3})) {
+    if (transfer.from != transfer.to) slowest = std::min(slowest, bandwidths[transfer.from][transfer.to]);
+  }
+  return slowest;
+}
+
+}  // namespace
+
+Decomposition decompose(const Domain& domain, const Bandwidths& bandwidths, const SplitOptions& options) {
+  Decomposition least_traffic = cut_and_place(domain, bandwidths, options);
+  const int axis = domain.first_axis();
+  const std::int64_t parts = Box<3>{{}, least_traffic.parts_per_axis}.cells();
+  if (options.split != Split::automatic || least_traffic.parts_per_axis[axis] == parts || domain.size[axis] < parts) {
+    return least_traffic;
+  }
+  // Slabs need only a ring of good links. More neighbours may not all have one, as on a DGX-1.
+  Decomposition slabs = cut_and_place(domain, bandwidths, {Split::slabs});
+  return slowest_link(slabs, bandwidths) > 2 * slowest_link(least_traffic, bandwidths) ? slabs : least_traffic;
 }
 
 }  // namespace yoke

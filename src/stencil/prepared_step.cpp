@@ -56,6 +56,7 @@ PreparedStep::PreparedStep(const Schedule& schedule, const StepOptions& options,
     issuer_ = make_issuer(*model_, grid_.streams);
   });
   prepare_exchanges();
+  grid_.prepared_steps.push_back(this);
 }
 
 int PreparedStep::copies_of(const FieldState& field, bool goes_back) const {
@@ -96,6 +97,11 @@ void PreparedStep::lay_out_fields(int halo, bool goes_back) {
 
   // A field that moves needs its old and new memory at once, so all move before any takes spares.
   grid_.layout = layout_;
+  for (PreparedStep* other : grid_.prepared_steps) {
+    if (other->layout_ == layout_) continue;
+    other->issuer_.reset();
+    other->exchanges_.clear();
+  }
   for (const auto& field : schedule_.fields()) field->lay_out(1);
   for (const auto& field : schedule_.fields()) field->lay_out(copies_of(*field, goes_back));
 }

@@ -18,6 +18,9 @@ class PreparedStep {
 
   /// Collective. `goes_back` asks for the third buffer that `restore` needs.
   PreparedStep(const Schedule& schedule, const StepOptions& options, bool goes_back);
+  PreparedStep(const PreparedStep&) = delete;
+  PreparedStep& operator=(const PreparedStep&) = delete;
+  ~PreparedStep() { std::erase(grid_.prepared_steps, this); }
 
   /// False once another step has changed the layout, or a field lacks a buffer.
   [[nodiscard]] bool serves(bool goes_back) const;

@@ -13,6 +13,8 @@
 
 namespace yoke::detail {
 
+class PreparedStep;
+
 struct GridState {
   Team team;
   Decomposition decomposition;
@@ -23,6 +25,8 @@ struct GridState {
   std::shared_ptr<const Layout> layout;
   /// Once a field has memory, or the user has seen the decomposition, the tuner may not change it.
   bool split_is_settled = false;
+  /// Their exchanges keep the fields' memory alive, so they let go of it when the layout changes.
+  std::vector<PreparedStep*> prepared_steps;
 
   [[nodiscard]] const Domain& domain() const { return decomposition.domain; }
   [[nodiscard]] int local_count() const { return static_cast<int>(streams.size()); }

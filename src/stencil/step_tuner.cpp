@@ -95,7 +95,10 @@ void StepTuner::adopt_split() {
 std::unique_ptr<PreparedStep> StepTuner::prepare(bool goes_back) {
   try {
     return std::make_unique<PreparedStep>(schedule_, choice_ ? choice_->applied_to(options_) : options_, goes_back);
-  } catch (const Unavailable& error) {  // a link may have failed since the search
+  } catch (const Unavailable& error) {           // a link may have failed since the search
+    if (!choice_ && options_.model == "auto") {  // the team now knows of the refusal, and chooses another model
+      return std::make_unique<PreparedStep>(schedule_, options_, goes_back);
+    }
     if (tuning_.source != Tuning::Source::cached || choice_->model == options_.model) throw;
     tuning_ = {Tuning::Source::untuned, "", fmt::format("the cached choice cannot run: {}", error.what())};
     if (schedule_.grid().team.processes().rank() == 0) notice(tuning_.reason);

@@ -99,6 +99,8 @@ class Files(SolverTest):
         with h5py.File(self.folder / "run.h5", "w") as file:
             file["start"] = file["precious"] = random_array((6, 6))
         self.fails("solve", "run.h5:/start", "-o", "run.h5:/end", saying="would lose run.h5:/precious")
+        self.fails("solve", "run.h5:/start", "-o", "run.h5", saying="would lose run.h5:/precious")
+        self.fails("solve", "run.h5:/start", "-o", "new.h5:", saying="names no dataset")
 
     def test_a_tolerance_that_is_not_reached_is_reported(self):
         result = self.succeeds(*solve("--tol", 1e-9, "--sweeps", 4, start=self.save(random_array((9, 9)))))

@@ -52,6 +52,19 @@ TEST(Splits, AHaloWiderThanAPartCostsDepthAndNoBits) {
   EXPECT_EQ(explain(program_named("Bytes"), trial).depth, 1);
 }
 
+TEST(Layouts, AnIdleStepKeepsNoMemoryOfAnOldLayout) {
+  const Team team = simulated(2);
+  const Device& device = team.local_devices().front();
+  const Instance instance = jacobi().make(jacobi_trial(team, 1024, 1024, 1).setting);
+  Step shallow(instance.actions, {.model = "single_threaded_copy", .depth = 1});
+  Step deep(instance.actions, {.model = "single_threaded_copy", .depth = 2});
+  shallow.run(2);
+  const std::size_t before = device.free_bytes();
+  deep.run(2);
+  EXPECT_GT(device.free_bytes() + 512 * 1024 * sizeof(float), before);  // not even one more copy of its half
+  shallow.run(2);
+}
+
 TEST(Splits, AFlatGridIsCutAlongItsLongAxes) {
   for (const Index<3>& size : {Index<3>{8, 8, 1}, Index<3>{1, 8, 8}}) {
     const Domain domain{3, size, {periodic, periodic, periodic}};

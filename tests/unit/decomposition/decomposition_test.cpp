@@ -111,6 +111,12 @@ TEST(Placement, NeighboursGetTheBestLinksOfACubeMeshHoweverItIsNumbered) {
   }
 }
 
+TEST(Placement, SlabsAreTakenWhereMoreNeighboursWouldNeedAPoorLink) {
+  const Domain square{2, {1, 1022, 1024}, {bounded, periodic, bounded}};
+  EXPECT_EQ(decompose(square, cube_mesh({0, 1, 2, 3, 4, 5, 6, 7})).parts_per_axis, (Index<3>{1, 8, 1}));
+  EXPECT_EQ(decompose(square, Bandwidths(8, std::vector(8, 1e9))).parts_per_axis, (Index<3>{1, 4, 2}));
+}
+
 /// The cell whose value belongs at `cell`, which is outside the domain if there is none.
 Index<3> original(const Domain& domain, Index<3> cell, bool clamps) {
   for (int axis = 0; axis < 3; ++axis) {
