@@ -1,11 +1,14 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(yoke_bench STATIC
+  all_to_all.cpp
   bench.cpp
   jacobi.cpp
   kmers.cpp
   models.cpp
+  multisplit.cpp
   plain_cpu.cpp
+  planner.cpp
   projection.cpp
   runtime.cpp
   stencil_support.cpp
@@ -14,12 +17,13 @@ add_library(yoke_bench STATIC
   table_rows.cpp
   tune.cpp
 )
-yoke_kernel_sources(stencil_support.cpp stencils.cpp table_rows.cpp)
+yoke_kernel_sources(multisplit.cpp stencil_support.cpp stencils.cpp table_rows.cpp)
 if(YOKE_WITH_CUDA)
   target_sources(yoke_bench PRIVATE cuda_calls.cu plain_gpu.cu plain_stencils.cu)
 else()
   target_sources(yoke_bench PRIVATE cuda_calls_absent.cpp plain_no_gpu.cpp)
 endif()
 target_include_directories(yoke_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(yoke_bench PUBLIC yoke::yoke PRIVATE yoke_kmers yoke_simulations yoke_solver fmt::fmt OpenMP::OpenMP_CXX)
+target_link_libraries(yoke_bench PUBLIC yoke::yoke PRIVATE yoke_kmers yoke_simulations yoke_solver
+                      yoke::diagnose fmt::fmt OpenMP::OpenMP_CXX)
 yoke_enable_warnings(yoke_bench)

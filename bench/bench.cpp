@@ -29,6 +29,9 @@ std::span<const Benchmark> benchmarks() {
       {"table", "unique random keys in a hash table at load 0.8", bench_table},
       {"kmers", "counting the k-mers of a file of reads", bench_kmers},
       {"tune", "the tuned and the untuned choice, beside an exhaustive search", bench_tune},
+      {"multisplit", "a stable split of pairs of 32+32 bits", bench_multisplit},
+      {"all2all", "an all-to-all among four partitions of one device", bench_all_to_all},
+      {"planner", "planning collectives, and running the plans on simulated machines", bench_planner},
   });
   return table;
 }

@@ -70,5 +70,8 @@ void bench_runtime(const Context& context);
 void bench_stencils(const Context& context);
 void bench_table(const Context& context);
 void bench_tune(const Context& context);
+void bench_multisplit(const Context& context);
+void bench_all_to_all(const Context& context);
+void bench_planner(const Context& context);
 
 }  // namespace yoke::bench

@@ -16,7 +16,7 @@ endif()
 # What a user's program links.
 add_library(yoke_yoke INTERFACE)
 add_library(yoke::yoke ALIAS yoke_yoke)
-target_link_libraries(yoke_yoke INTERFACE yoke::assembly yoke::stencil yoke::table)
+target_link_libraries(yoke_yoke INTERFACE yoke::assembly yoke::collective yoke::stencil yoke::table)
 if(NOT PROJECT_IS_TOP_LEVEL) # cxx_std_20 does not reach the files that nvcc compiles
   target_compile_options(yoke_yoke INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
 endif()

@@ -16,11 +16,13 @@ set(commands
   bench_charts.cpp
   bench_command.cpp
   check_command.cpp
+  collective_command.cpp
   devices_command.cpp
   jacobi_command.cpp
   kmers_command.cpp
   link_report.cpp
   main.cpp
+  plan_command.cpp
   solution_files.cpp
   solve_checkpoints.cpp
   solve_command.cpp

@@ -11,6 +11,8 @@ void add_devices_command(CLI::App& app);
 void add_topo_command(CLI::App& app);
 void add_check_command(CLI::App& app);
 void add_bandwidth_command(CLI::App& app);
+void add_plan_command(CLI::App& app);
+void add_collective_command(CLI::App& app);
 void add_kmers_command(CLI::App& app);
 void add_tune_command(CLI::App& app);
 void add_bench_command(CLI::App& app);

@@ -12,6 +12,8 @@ void add_commands(CLI::App& app) {
   add_topo_command(app);
   add_check_command(app);
   add_bandwidth_command(app);
+  add_plan_command(app);
+  add_collective_command(app);
   add_kmers_command(app);
   add_tune_command(app);
   add_bench_command(app);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include <fmt/core.h>
@@ -12,6 +13,9 @@
 
 namespace yoke::detail {
 namespace {
+
+/// Growing makes the host wait, so it is done seldom.
+constexpr std::size_t least_tile_bytes = std::size_t{1} << 20;
 
 /// Several for each block or thread that runs at once, so that those that finish early can even out the work.
 std::size_t most_ranges(const Device& device) {
@@ -43,6 +47,7 @@ SplitState::SplitState(const Device& device)
 SplitState& SplitState::operator=(SplitState&& other) noexcept {
   std::swap(device_, other.device_);
   std::swap(tallies_, other.tallies_);
+  std::swap(tile_starts_, other.tile_starts_);
   std::swap(report_, other.report_);
   std::swap(counted_, other.counted_);
   std::swap(done_, other.done_);
@@ -64,6 +69,13 @@ SplitLayout SplitState::begin(const Stream& stream, std::size_t count, int ways,
         fmt::format("a multisplit on {} cannot use the scratch of {}", stream.device().label(), device_.label()));
   }
   if (count > 0) check_arrays(device_, arrays);
+  const bool on_gpu = device_.info().kernel_kind == KernelKind::cuda;
+  const std::size_t tile_bytes = on_gpu ? ceil_div(count, tile) * ways * sizeof(unsigned) : 0;
+  if (tile_bytes > tile_starts_.size_bytes()) {
+    done_.sync();
+    tile_starts_ = {};
+    tile_starts_ = Buffer(device_, std::bit_ceil(std::max(tile_bytes, least_tile_bytes)));
+  }
   stream.wait(done_);
   ways_ = ways;
   const std::size_t range_size = round_up(std::max<std::size_t>(ceil_div(count, most_ranges(device_)), 1), tile);
@@ -72,7 +84,8 @@ SplitLayout SplitState::begin(const Stream& stream, std::size_t count, int ways,
           .range_size = range_size,
           .tallies = tallies_.data<std::size_t>() + max_split_ways,
           .totals = tallies_.data<std::size_t>(),
-          .report = report_.data<SplitReport>()};
+          .report = report_.data<SplitReport>(),
+          .tile_starts = tile_starts_.data<unsigned>()};
 }
 
 void SplitState::sum_on_host(const Stream& stream, const SplitLayout& layout) const {

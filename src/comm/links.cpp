@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <yoke/core/error.hpp>
+
 #include "comm/links.hpp"
 
 namespace yoke::detail {
@@ -23,8 +25,15 @@ std::string Links::corruption(DevicePair pair, Mechanism mechanism) {
   return verdict != verdicts_.end() && verdict->second.state == LinkState::corrupt ? found : "";
 }
 
-void Links::record_refusal(DevicePair pair, Mechanism mechanism, const std::string& cause) {
-  verdicts_[{pair, mechanism}] = {LinkState::staged, cause};
+std::string Links::connect(DevicePair pair, Mechanism mechanism, const MemoryPool& pool) {
+  std::string found = fault(pair, mechanism);
+  if (!found.empty() || pool.is_accessible_from(devices_[pair.from])) return found;
+  try {
+    pool.enable_access(devices_[pair.from]);
+  } catch (const Error& refusal) {
+    verdicts_[{pair, mechanism}] = {LinkState::staged, refusal.what()};
+  }
+  return known_fault(pair, mechanism);
 }
 
 bool Links::all_usable(Mechanism mechanism) const {

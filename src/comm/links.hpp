@@ -8,6 +8,7 @@
 
 #include <yoke/comm/link_probe.hpp>
 #include <yoke/comm/team.hpp>
+#include <yoke/runtime/memory.hpp>
 
 namespace yoke::detail {
 
@@ -21,7 +22,8 @@ class Links {
   std::string fault(DevicePair pair, Mechanism mechanism);
   /// Only the last of those.
   std::string corruption(DevicePair pair, Mechanism mechanism);
-  void record_refusal(DevicePair pair, Mechanism mechanism, const std::string& cause);
+  /// Checks the link, and lets the sender reach `pool`, which is the receiver's. Returns why it cannot.
+  std::string connect(DevicePair pair, Mechanism mechanism, const MemoryPool& pool);
 
   // These two go by what is known, and probe nothing.
   [[nodiscard]] bool all_usable(Mechanism mechanism) const;

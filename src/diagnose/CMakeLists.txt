@@ -1,1 +1,1 @@
-yoke_add_library(diagnose SOURCES bandwidth.cpp chart.cpp PUBLIC yoke::link_probe PRIVATE yoke::topology)
+yoke_add_library(diagnose SOURCES bandwidth.cpp chart.cpp collective_trial.cpp PUBLIC yoke::collective)

@@ -11,6 +11,7 @@
 #include <yoke/topology/machine.hpp>
 
 #include "topology/formats.hpp"
+#include "topology/json_text.hpp"
 
 namespace yoke {
 namespace {
@@ -129,22 +130,6 @@ void read_links(const Json& links, Machine& machine) {
   }
 }
 
-Json parse_shallow_json(std::string_view text) {
-  // Copying a value recurses, so deep nesting would overflow the stack. No string of a topology has many brackets.
-  int depth = 0;
-  for (const char letter : text) {
-    if (letter == '[' || letter == '{') ++depth;
-    if (letter == ']' || letter == '}') depth = std::max(depth - 1, 0);
-    if (depth > 100) throw InputError("the JSON is nested too deeply to be a topology");
-  }
-  try {
-    return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw InputError(fmt::format("not valid JSON: {:.200}", message.substr(message.find("] ") + 2)));
-  }
-}
-
 std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 std::string device_fields(const MachineDevice& device) {
@@ -161,6 +146,22 @@ std::string link_fields(const Link& link) {
 }
 
 }  // namespace
+
+Json detail::parse_shallow_json(std::string_view text) {
+  // Copying a value recurses, so deep nesting would overflow the stack. No string in these files has many brackets.
+  int depth = 0;
+  for (const char letter : text) {
+    if (letter == '[' || letter == '{') ++depth;
+    if (letter == ']' || letter == '}') depth = std::max(depth - 1, 0);
+    if (depth > 100) throw InputError("the JSON is nested too deeply");
+  }
+  try {
+    return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    throw InputError(fmt::format("not valid JSON: {:.200}", message.substr(message.find("] ") + 2)));
+  }
+}
 
 Machine detail::parse_machine_json(std::string_view text) {
   const Json root = parse_shallow_json(text);

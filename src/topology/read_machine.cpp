@@ -69,18 +69,22 @@ Machine parse_machine(std::string_view text, std::string_view source, std::optio
   }
 }
 
-Machine read_machine(const std::string& path, std::optional<bool> switched) {
+std::string detail::read_text(const std::string& path, std::size_t limit) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
   // In pieces, because a pipe does not tell its size and may never end.
-  for (std::array<char, 1 << 16> piece{}; file && text.size() <= max_file_bytes;) {
+  for (std::array<char, 1 << 16> piece{}; file && text.size() <= limit;) {
     file.read(piece.data(), piece.size());
     text.append(piece.data(), file.gcount());
   }
   if (!file && !file.eof()) {
     throw InputError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
   }
-  return parse_machine(text, path, switched);
+  return text;
+}
+
+Machine read_machine(const std::string& path, std::optional<bool> switched) {
+  return parse_machine(detail::read_text(path, max_file_bytes), path, switched);
 }
 
 }  // namespace yoke

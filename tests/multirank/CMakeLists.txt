@@ -12,3 +12,7 @@ endif()
 yoke_add_python_test(multirank.transports transports_test.py
   ENVIRONMENT MPIEXEC=${MPIEXEC_EXECUTABLE} CONFORMANCE=$<TARGET_FILE:test_comm>
               SCENARIOS=$<TARGET_FILE:rank_scenarios> STENCILS=$<TARGET_FILE:test_stencil> ${command})
+if(YOKE_BUILD_COMMAND)
+  yoke_add_python_test(multirank.collectives collectives_test.py
+    ENVIRONMENT MPIEXEC=${MPIEXEC_EXECUTABLE} COLLECTIVE_TESTS=$<TARGET_FILE:test_collective> ${command})
+endif()

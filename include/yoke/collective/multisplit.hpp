@@ -15,7 +15,8 @@
 
 namespace yoke {
 
-/// The scratch memory of multisplits on one device, 8 MiB on a GPU whatever the input, and the counts of the latest.
+/// The scratch memory of multisplits on one device, and the counts of the latest. On a GPU it starts at 9 MiB, and
+/// grows by about a byte for each way and thousand keys; the host then waits for the last multisplit.
 class SplitScratch {
  public:
   static constexpr int max_ways = detail::max_split_ways;

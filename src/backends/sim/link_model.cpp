@@ -20,6 +20,11 @@ std::vector<LinkModel::Resource> LinkModel::resources_of(const Transfer& transfe
     if (end != host) resources.emplace_back(pcie ? Part::pcie_port : Part::fabric_port, end, direction);
     if (leaves_switch && switch_of(end) >= 0) resources.emplace_back(Part::pcie_uplink, switch_of(end), direction);
   }
+  const int start = transfer.from == host ? transfer.pinned_by : transfer.from;
+  const int end = transfer.to == host ? transfer.pinned_by : transfer.to;
+  if (pcie && start != host && end != host && sockets_[start] != sockets_[end]) {
+    resources.emplace_back(Part::socket_link, sockets_[start], sockets_[end]);
+  }
   return resources;
 }
 

@@ -18,6 +18,7 @@ struct Transfer {
   int from;
   int to;
   std::size_t bytes;
+  int pinned_by = host;  ///< the device on whose socket an end in the host lies, where that is known
 };
 
 /// The modelled clock. A transfer has its link's full bandwidth, and takes the first gap in which the link, and every
@@ -26,14 +27,14 @@ class LinkModel {
  public:
   static constexpr Seconds latency{2e-6};  ///< of each kernel and copy
 
-  explicit LinkModel(const Machine& machine) : machine_(machine) {}
+  explicit LinkModel(const Machine& machine) : machine_(machine), sockets_(machine.sockets()) {}
 
   /// When a transfer that can start at `earliest` ends. No transfer will ever again start before `now`.
   Seconds book(const Transfer& transfer, Seconds earliest, Seconds now);
   [[nodiscard]] std::size_t bytes_sent(int from, int to) const;
 
  private:
-  enum class Part : std::uint8_t { wire, fabric_port, pcie_port, pcie_uplink };
+  enum class Part : std::uint8_t { wire, fabric_port, pcie_port, pcie_uplink, socket_link };
   using Resource = std::tuple<Part, int, int>;  ///< a wire's two ends, or a port's number and direction
   using Bookings = std::map<Seconds, Seconds>;  ///< the start of each, by its end
 
@@ -41,6 +42,7 @@ class LinkModel {
   [[nodiscard]] std::vector<Resource> resources_of(const Transfer& transfer) const;
 
   const Machine& machine_;
+  std::vector<int> sockets_;
   std::map<Resource, Bookings> bookings_;
   std::map<std::pair<int, int>, std::size_t> bytes_sent_;
 };

@@ -66,13 +66,13 @@ class WorkBuilder {
     const Region target(box.to, box.to_pitch, box.extent);
     const int from = add_access(source, /*writes=*/false);
     const int to = add_access(target, /*writes=*/true);
-    work_.transfers.push_back({from, to, target.bytes()});
+    work_.transfers.push_back({from, to, target.bytes(), pinned_by_});
     if (!add_fault({self_, to}, writing, target)) add_fault({from, self_}, reading, target);
   }
 
   void add_kernel_access(const Region& region, bool writes, bool is_also_written = false) {
     const int owner = add_access(region, writes);
-    const Transfer transfer{writes ? self_ : owner, writes ? owner : self_, region.bytes()};
+    const Transfer transfer{writes ? self_ : owner, writes ? owner : self_, region.bytes(), pinned_by_};
     work_.transfers.push_back(transfer);
     add_fault({transfer.from, transfer.to}, writes ? Mechanism::store : Mechanism::load, region,
               /*to_source=*/!writes && !is_also_written);
@@ -122,6 +122,11 @@ class WorkBuilder {
     }
     work_.accesses.push_back({region, writes, block});
     if (location.kind == MemoryKind::managed) return self_;
+    if (location.kind != MemoryKind::device) {
+      pinned_by_ = location.owner != nullptr && location.owner->shares_driver_with(device_.impl())
+                       ? index_of(*location.owner)
+                       : host;
+    }
     return location.kind == MemoryKind::device ? index_of(*location.owner) : host;
   }
 
@@ -136,6 +141,7 @@ class WorkBuilder {
   const Device& device_;
   World& world_;
   int self_;
+  int pinned_by_ = host;  ///< of the latest access to host memory
   Work work_;
   std::vector<Damage> damages_;
 };

@@ -1,7 +1,5 @@
 #include <utility>
 
-#include <yoke/core/error.hpp>
-
 #include "transports/common/buffers.hpp"
 
 namespace yoke::detail {
@@ -35,15 +33,7 @@ std::unique_ptr<TeamMemory> PeerPools::allocate(std::span<const std::size_t> byt
 }
 
 std::string PeerPools::connect(DevicePair pair, Mechanism mechanism) const {
-  std::string fault = members_->links.fault(pair, mechanism);
-  const Device& peer = members_->local[pair.from];
-  if (!fault.empty() || pools_[pair.to].is_accessible_from(peer)) return fault;
-  try {
-    pools_[pair.to].enable_access(peer);
-  } catch (const Error& refusal) {
-    members_->links.record_refusal(pair, mechanism, refusal.what());
-  }
-  return members_->links.fault(pair, mechanism);
+  return members_->links.connect(pair, mechanism, pools_[pair.to]);
 }
 
 }  // namespace yoke::detail

@@ -42,11 +42,6 @@ struct Packing {
 
 /// One rank's share of a Packing, where each rank has one device. Parcels to itself are in both lists.
 struct RankParcels {
-  struct Parcel {
-    int rank;  ///< the other end
-    std::span<std::byte> data;
-  };
-
   RankParcels(const Packing& packing, int rank);
 
   std::vector<BoxCopy> packs;

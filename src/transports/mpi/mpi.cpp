@@ -29,6 +29,15 @@ bool mpi_reaches(const Device& device) {
   return device.info().kernel_kind == KernelKind::cuda && query != nullptr && query() == 1;
 }
 
+void pass_parcels(MpiGroup& group, std::span<const Parcel> outgoing, std::span<const Parcel> incoming,
+                  const Device& device, MpiGroup::Requests& requests) {
+  const ScopedDevice current(device);
+  requests.clear();
+  for (const auto& [rank, data] : incoming) group.start_receive(data, rank, MpiGroup::exchange_tag, requests);
+  for (const auto& [rank, data] : outgoing) group.start_send(data, rank, MpiGroup::exchange_tag, requests);
+  group.wait(requests, "an exchange");
+}
+
 // MPI knows nothing of streams. So `send` only marks the point in the stream, and `receive` waits for it on the host:
 // by then the sources are ready, and the targets are free because this rank posts its own receives.
 class MpiExchange final : public Exchange {
@@ -48,14 +57,7 @@ class MpiExchange final : public Exchange {
 
   void receive(int /*local*/, const Stream& stream) override {
     ready_.sync();
-    const ScopedDevice current(stream.device());
-    requests_.clear();
-    for (const auto& [rank, data] : parcels_.incoming) {
-      group_->start_receive(data, rank, MpiGroup::exchange_tag, requests_);
-    }
-    for (const auto& [rank, data] : parcels_.outgoing)
-      group_->start_send(data, rank, MpiGroup::exchange_tag, requests_);
-    group_->wait(requests_, "an exchange");
+    pass_parcels(*group_, parcels_.outgoing, parcels_.incoming, stream.device(), requests_);
     copy_by_kernel(parcels_.unpacks, stream);
   }
 
@@ -64,6 +66,23 @@ class MpiExchange final : public Exchange {
   Event ready_;
   RankParcels parcels_;
   std::unique_ptr<TeamMemory> scratch_;
+  MpiGroup::Requests requests_;
+};
+
+class MpiCourier final : public Courier {
+ public:
+  MpiCourier(std::shared_ptr<MpiGroup> group, bool staged) : group_(std::move(group)), staged_(staged) {}
+
+  [[nodiscard]] bool needs_pinned_memory() const override { return staged_; }
+
+  void deliver(std::span<const Parcel> outgoing, std::span<const Parcel> incoming, const Stream& stream) override {
+    stream.sync();
+    pass_parcels(*group_, outgoing, incoming, stream.device(), requests_);
+  }
+
+ private:
+  std::shared_ptr<MpiGroup> group_;
+  bool staged_;
   MpiGroup::Requests requests_;
 };
 
@@ -91,6 +110,8 @@ class MpiTransport final : public Transport {
                     {.in_place = !staged_});
     return std::make_unique<MpiExchange>(group_, members_->local.front(), std::move(packing));
   }
+
+  std::unique_ptr<Courier> make_courier() override { return std::make_unique<MpiCourier>(group_, staged_); }
 
   [[nodiscard]] std::string describe() const override {
     if (staged_) return "MPI, staged through pinned memory";

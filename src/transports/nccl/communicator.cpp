@@ -60,8 +60,8 @@ Buffer NcclCommunicator::allocate_registered(std::size_t bytes) {
   return Buffer::wrap(device_, data, bytes, owner);
 }
 
-void NcclCommunicator::exchange(std::span<const RankParcels::Parcel> outgoing,
-                                std::span<const RankParcels::Parcel> incoming, const Stream& stream) const {
+void NcclCommunicator::exchange(std::span<const Parcel> outgoing, std::span<const Parcel> incoming,
+                                const Stream& stream) const {
   if (outgoing.empty() && incoming.empty()) return;
   const ScopedDevice current(device_);
   auto* const native = static_cast<cudaStream_t>(stream.native());

@@ -23,8 +23,7 @@ class NcclCommunicator : public std::enable_shared_from_this<NcclCommunicator> {
   /// Memory that NCCL can send from and receive into without its own staging.
   [[nodiscard]] Buffer allocate_registered(std::size_t bytes);
   /// Issues all the sends and receives as one group.
-  void exchange(std::span<const RankParcels::Parcel> outgoing, std::span<const RankParcels::Parcel> incoming,
-                const Stream& stream) const;
+  void exchange(std::span<const Parcel> outgoing, std::span<const Parcel> incoming, const Stream& stream) const;
   /// What has gone wrong in the background, such as a lost connection, or "". Thread-safe.
   [[nodiscard]] std::string async_error() const;
 

@@ -1,5 +1,7 @@
+#include <array>
 #include <atomic>
 #include <cstdlib>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -88,7 +90,7 @@ class NcclExchange final : public Exchange {
     const Buffer bytes(device, outgoing.size() + incoming.size());
     std::byte* next = bytes.data();
     for (auto* parcels : {&outgoing, &incoming}) {
-      for (RankParcels::Parcel& parcel : *parcels) parcel.data = {next++, 1};
+      for (Parcel& parcel : *parcels) parcel.data = {next++, 1};
     }
     const Stream stream(device);
     const Watchdog watchdog = Watchdog::during(rank, "NCCL's first exchange");
@@ -100,6 +102,33 @@ class NcclExchange final : public Exchange {
   RankParcels parcels_;
   std::unique_ptr<TeamMemory> scratch_;
   std::optional<StallWatch> watch_;
+};
+
+// The stream is marked busy before NCCL is called, so the watch also covers the host's wait while two ranks connect.
+class NcclCourier final : public Courier {
+ public:
+  NcclCourier(const Members& members, std::shared_ptr<NcclCommunicator> communicator)
+      : communicator_(std::move(communicator)),
+        watch_(members.local.front(), *communicator_, members.first_local(), other_ranks(members)) {}
+
+  [[nodiscard]] bool needs_pinned_memory() const override { return false; }
+
+  void deliver(std::span<const Parcel> outgoing, std::span<const Parcel> incoming, const Stream& stream) override {
+    copy_by_kernel(std::array{watch_.before()}, stream);
+    communicator_->exchange(outgoing, incoming, stream);
+    copy_by_kernel(std::array{watch_.after()}, stream);
+  }
+
+ private:
+  static std::vector<int> other_ranks(const Members& members) {
+    std::vector<int> others(members.size());
+    std::iota(others.begin(), others.end(), 0);
+    std::erase(others, members.first_local());
+    return others;
+  }
+
+  std::shared_ptr<NcclCommunicator> communicator_;
+  StallWatch watch_;
 };
 
 class NcclTransport final : public Transport {
@@ -121,6 +150,8 @@ class NcclTransport final : public Transport {
     Packing packing(messages, members_->size(), [&](auto bytes) { return allocate(bytes); }, {});
     return std::make_unique<NcclExchange>(*members_, communicator_, std::move(packing));
   }
+
+  std::unique_ptr<Courier> make_courier() override { return std::make_unique<NcclCourier>(*members_, communicator_); }
 
   [[nodiscard]] std::string describe() const override {
     return registered_ ? "NCCL send and receive, on registered buffers" : "NCCL send and receive";

@@ -1,6 +1,7 @@
 #pragma once
 
-// The three passes of a multisplit on a GPU. A block takes one range, a tile at a time.
+// The three passes of a multisplit on a GPU. A block counts a range, but moves only one tile of it: neighbouring tiles
+// then run at the same time, and the cache joins the short runs that they write side by side.
 
 #include <algorithm>
 #include <cstddef>
@@ -9,6 +10,7 @@
 #include <type_traits>
 
 #include <yoke/collective/detail/split_state.hpp>
+#include <yoke/core/size.hpp>
 
 namespace yoke::detail {
 
@@ -25,21 +27,26 @@ struct SplitTile {
   static constexpr unsigned resident_blocks = 3;
 };
 
-/// The sum of `mine` over the block's earlier threads. All of them call it, with a barrier before the next call.
-template <class T>
+/// The sum of `mine` over the block's earlier threads, for the first `Threads`. All call it, with a barrier before the
+/// next call.
+template <unsigned Threads, class T>
 __device__ __forceinline__ T sum_before_me(T mine) {
-  __shared__ T warp_sums[split_warps];
   const unsigned lane = threadIdx.x % split_lanes;
+  if (Threads <= split_lanes && threadIdx.x >= split_lanes) return 0;
   T sum = mine;
 #pragma unroll
-  for (unsigned step = 1; step < split_lanes; step *= 2) {
+  for (unsigned step = 1; step < split_lanes && step < Threads; step *= 2) {
     const T earlier = __shfl_up_sync(all_split_lanes, sum, step);
     if (lane >= step) sum += earlier;
   }
-  if (lane == split_lanes - 1) warp_sums[threadIdx.x / split_lanes] = sum;
-  __syncthreads();
+  if constexpr (Threads > split_lanes) {
+    __shared__ T warp_sums[split_warps];
+    if (lane == split_lanes - 1) warp_sums[threadIdx.x / split_lanes] = sum;
+    __syncthreads();
 #pragma unroll
-  for (unsigned warp = 0; warp < split_warps - 1; ++warp) sum += warp < threadIdx.x / split_lanes ? warp_sums[warp] : 0;
+    for (unsigned warp = 0; warp < split_warps - 1; ++warp)
+      sum += warp < threadIdx.x / split_lanes ? warp_sums[warp] : 0;
+  }
   return sum - mine;
 }
 
@@ -48,7 +55,6 @@ __global__ void __launch_bounds__(split_threads)
     count_ways(const Key* __restrict__ keys, const std::size_t count, const SplitLayout layout, const WayOf way_of) {
   extern __shared__ unsigned lane_counts[];  // by way, then lane: no conflicts, however skewed the keys
   for (unsigned i = threadIdx.x; i < layout.ways * split_lanes; i += split_threads) lane_counts[i] = 0;
-  __syncthreads();
 
   bool stray = false;
   const auto tally = [&](const Key& key) {
@@ -58,23 +64,32 @@ __global__ void __launch_bounds__(split_threads)
   };
   const unsigned range = gridDim.x - 1 - blockIdx.x;  // backwards, which leaves the next pass's first keys in the cache
   const std::size_t end = layout.end(range, count);
-  std::size_t first = layout.begin(range);
-  for (; first + Items * split_threads <= end; first += Items * split_threads) {
-    Key mine[Items];
+  constexpr unsigned tile_size = Items * split_threads;
+  const unsigned way = threadIdx.x;
+  unsigned so_far = 0;
+  for (std::size_t first = layout.begin(range); first < end; first += tile_size) {
+    if (first + tile_size <= end) {
+      Key mine[Items];
 #pragma unroll
-    for (unsigned i = 0; i < Items; ++i) mine[i] = (keys + first + threadIdx.x)[i * split_threads];
+      for (unsigned i = 0; i < Items; ++i) mine[i] = (keys + first + threadIdx.x)[i * split_threads];
+      __syncthreads();  // the counts so far have been read
 #pragma unroll
-    for (unsigned i = 0; i < Items; ++i) tally(mine[i]);
+      for (unsigned i = 0; i < Items; ++i) tally(mine[i]);
+    } else {
+      __syncthreads();
+      for (std::size_t i = first + threadIdx.x; i < end; i += split_threads) tally(keys[i]);
+    }
+    stray = __syncthreads_or(stray);
+    if (way < layout.ways) {
+      layout.tile_starts[(first / tile_size * layout.ways) + way] = so_far;
+      so_far = 0;
+#pragma unroll 8
+      for (unsigned lane = 0; lane < split_lanes; ++lane)
+        so_far += lane_counts[way * split_lanes + (lane + way) % split_lanes];
+    }
   }
-  for (first += threadIdx.x; first < end; first += split_threads) tally(keys[first]);
-  stray = __syncthreads_or(stray);
-
-  if (const unsigned way = threadIdx.x; way < layout.ways) {
-    std::size_t sum = stray && way == layout.ways - 1 ? SplitLayout::stray_bit : 0;
-    for (unsigned lane = 0; lane < split_lanes; ++lane)
-      sum += lane_counts[way * split_lanes + (lane + way) % split_lanes];
-    layout.tally(way, range) = sum;
-  }
+  if (way < layout.ways)
+    layout.tally(way, range) = so_far | (stray && way == layout.ways - 1 ? SplitLayout::stray_bit : 0);
 }
 
 /// A block for each way.
@@ -93,7 +108,7 @@ __global__ void __launch_bounds__(split_threads) sum_tallies(const Layout layout
     mine += tally & ~Layout::stray_bit;
   }
   stray = __syncthreads_or(stray);
-  std::size_t sum = sum_before_me(mine);
+  std::size_t sum = sum_before_me<split_threads>(mine);
 #pragma unroll 8
   for (unsigned range = begin; range < end; ++range) {
     const std::size_t tally = layout.tally(way, range) & ~Layout::stray_bit;
@@ -123,16 +138,16 @@ __device__ __forceinline__ unsigned lanes_with_same(unsigned way) {
 template <class Arrays, unsigned Size, unsigned Ways>
 struct SortedTile {
   std::size_t shift[Ways];  ///< from a place in the tile to the place in the output
-  typename Arrays::Key keys[Size];
-  typename Arrays::Value values[Arrays::has_values ? Size : 1];
+  Arrays::Key keys[Size];
+  Arrays::Value values[Arrays::has_values ? Size : 1];
   std::uint16_t warp_places[split_warps][Ways];  ///< first the warp's count for the way, then where those keys start
   std::uint8_t ways[Size];
 };
 
-/// Moves `size` items from `first` on. `next` is where the next key of this thread's way belongs.
+/// Moves `size` items from `first` on.
 template <unsigned Items, unsigned Bits, bool Full, class Arrays, class WayOf, class Sorted>
 __device__ __forceinline__ void move_tile(const Arrays& arrays, const SplitLayout& layout, const WayOf& way_of,
-                                          Sorted& sorted, std::size_t first, unsigned size, std::size_t& next) {
+                                          Sorted& sorted, unsigned range, std::size_t first, unsigned size) {
   constexpr unsigned ways = 1U << Bits;
   const unsigned lane = threadIdx.x % split_lanes;
   const unsigned warp = threadIdx.x / split_lanes;
@@ -141,14 +156,23 @@ __device__ __forceinline__ void move_tile(const Arrays& arrays, const SplitLayou
   const auto index = [&](unsigned i) {
     return Full ? first + start + i * split_lanes : first + min(start + i * split_lanes, size - 1);
   };
+  using Value = Arrays::Value;
   typename Arrays::Key keys[Items];
-  [[maybe_unused]] typename Arrays::Value values[Items];
+  [[maybe_unused]] Value values[Items];
 #pragma unroll
   for (unsigned i = 0; i < Items; ++i) keys[i] = arrays.keys[index(i)];
   if constexpr (Arrays::has_values) {
 #pragma unroll
-    for (unsigned i = 0; i < Items; ++i) values[i] = static_cast<typename Arrays::Value>(arrays.values[index(i)]);
+    for (unsigned i = 0; i < Items; ++i) values[i] = static_cast<Value>(arrays.values[index(i)]);
   }
+
+  // While those loads are under way: where the tile's keys of this thread's way belong.
+  const bool has_way = threadIdx.x < layout.ways;
+  std::size_t goal = 0;
+  if (has_way)
+    goal = layout.tally(threadIdx.x, range) + layout.tile_starts[std::size_t{blockIdx.x} * layout.ways + threadIdx.x];
+  goal += sum_before_me<ways>(has_way ? layout.totals[threadIdx.x] : 0);
+  if (threadIdx.x < ways) sorted.shift[threadIdx.x] = goal;
 
   std::uint16_t* warp_places = sorted.warp_places[warp];
   for (unsigned way = lane; way < ways; way += split_lanes) warp_places[way] = 0;
@@ -170,10 +194,9 @@ __device__ __forceinline__ void move_tile(const Arrays& arrays, const SplitLayou
 #pragma unroll
     for (unsigned each = 0; each < split_warps; ++each) total += sorted.warp_places[each][threadIdx.x];
   }
-  unsigned place = sum_before_me(total);
+  unsigned place = sum_before_me<ways>(total);
   if (threadIdx.x < ways) {
-    sorted.shift[threadIdx.x] = next - place;
-    next += total;
+    sorted.shift[threadIdx.x] -= place;
 #pragma unroll
     for (unsigned each = 0; each < split_warps; ++each) {
       const unsigned count = sorted.warp_places[each][threadIdx.x];
@@ -205,22 +228,19 @@ __device__ __forceinline__ void move_tile(const Arrays& arrays, const SplitLayou
 
 template <class Tile, unsigned Bits, class Arrays, class WayOf>
 __global__ void __launch_bounds__(split_threads, Tile::resident_blocks)
-    move_ways(const Arrays arrays, const SplitLayout layout, const WayOf way_of) {
+    move_ways(const Arrays arrays, const SplitLayout layout, const WayOf way_of, const unsigned range_tiles) {
   constexpr unsigned tile_size = Tile::items * split_threads;
   using Sorted = SortedTile<Arrays, tile_size, 1U << Bits>;
   __shared__ alignas(Sorted) unsigned char storage[sizeof(Sorted)];  // keys and values may have constructors
   Sorted& sorted = *reinterpret_cast<Sorted*>(storage);
 
-  const bool has_way = threadIdx.x < layout.ways;
-  std::size_t next = has_way ? layout.tally(threadIdx.x, blockIdx.x) : 0;
-  next += sum_before_me(has_way ? layout.totals[threadIdx.x] : 0);
-
-  const std::size_t end = layout.end(blockIdx.x, arrays.count);
-  std::size_t first = layout.begin(blockIdx.x);
-  for (; first + tile_size <= end; first += tile_size) {
-    move_tile<Tile::items, Bits, true>(arrays, layout, way_of, sorted, first, tile_size, next);
+  const unsigned range = blockIdx.x / range_tiles;
+  const std::size_t first = std::size_t{blockIdx.x} * tile_size;
+  if (first + tile_size <= arrays.count) {
+    move_tile<Tile::items, Bits, true>(arrays, layout, way_of, sorted, range, first, tile_size);
+  } else {
+    move_tile<Tile::items, Bits, false>(arrays, layout, way_of, sorted, range, first, arrays.count - first);
   }
-  if (first < end) move_tile<Tile::items, Bits, false>(arrays, layout, way_of, sorted, first, end - first, next);
 }
 
 template <class... Parameters>
@@ -234,13 +254,14 @@ void launch_split_pass(const Stream& stream, void (*kernel)(Parameters...), unsi
 template <class Tile, class Arrays, class WayOf>
 void split_on_gpu(const Stream& stream, const Arrays& arrays, int ways, const WayOf& way_of, SplitState& state,
                   std::span<const MemoryAccess> accesses) {
-  const SplitLayout layout = state.begin(stream, arrays.count, ways, Tile::items * split_threads, accesses);
+  constexpr std::size_t tile_size = Tile::items * split_threads;
+  const SplitLayout layout = state.begin(stream, arrays.count, ways, tile_size, accesses);
   launch_split_pass(stream, count_ways<Tile::items, typename Arrays::Key, WayOf>, layout.ranges,
                     layout.ways * split_lanes * sizeof(unsigned), arrays.keys, arrays.count, layout, way_of);
   launch_split_pass(stream, sum_tallies<SplitLayout>, layout.ways, 0, layout);
   state.mark_counted(stream);
   launch_split_pass(stream, ways <= 8 ? move_ways<Tile, 3, Arrays, WayOf> : move_ways<Tile, 8, Arrays, WayOf>,
-                    layout.ranges, 0, arrays, layout, way_of);
+                    ceil_div(arrays.count, tile_size), 0, arrays, layout, way_of, layout.range_size / tile_size);
   state.mark_done(stream);
 }
 

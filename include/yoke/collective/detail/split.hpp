@@ -58,7 +58,7 @@ void move_range(const Arrays arrays, const SplitLayout layout, const WayOf way_o
     const typename Arrays::Key key = arrays.keys[i];
     const std::size_t place = next[layout.clamp(way_of(key))]++;
     arrays.keys_out[place] = key;
-    if constexpr (Arrays::has_values) arrays.values_out[place] = static_cast<typename Arrays::Value>(arrays.values[i]);
+    if constexpr (Arrays::has_values) arrays.values_out[place] = static_cast<Arrays::Value>(arrays.values[i]);
   }
 }
 

@@ -46,9 +46,10 @@ struct SplitLayout {
   unsigned ways;
   unsigned ranges;
   std::size_t range_size;
-  std::size_t* tallies;  ///< by way, then range: first the range's count, then the sum of those before it
-  std::size_t* totals;   ///< by way
-  SplitReport* report;   ///< in pinned memory
+  std::size_t* tallies;   ///< by way, then range: first the range's count, then the sum of those before it
+  std::size_t* totals;    ///< by way
+  SplitReport* report;    ///< in pinned memory
+  unsigned* tile_starts;  ///< on a GPU, by tile, then way: the count of the range's earlier tiles
 
   [[nodiscard]] YOKE_FUNCTION std::size_t& tally(unsigned way, unsigned range) const {
     return tallies[(way * ranges) + range];
@@ -90,6 +91,7 @@ class SplitState {
  private:
   Device device_;
   Buffer tallies_;
+  Buffer tile_starts_;
   Buffer report_;
   Event counted_;
   Event done_;

@@ -60,6 +60,24 @@ class Exchange {
   virtual void receive(int local, const Stream& stream) = 0;
 };
 
+/// Contiguous bytes on their way to or from another rank.
+struct Parcel {
+  int rank;  ///< the other end
+  std::span<std::byte> data;
+};
+
+/// Moves parcels between ranks without preparation, for traffic whose sizes and addresses change from call to call.
+class Courier {
+ public:
+  virtual ~Courier() = default;
+
+  /// Whether parcels must lie in pinned memory. If not, they lie in any memory of the rank's device.
+  [[nodiscard]] virtual bool needs_pinned_memory() const = 0;
+  /// In the order of `stream`; may block the host, up to the deadline. Parcels between two ranks match in order. The
+  /// stream's work must finish before the courier is destroyed.
+  virtual void deliver(std::span<const Parcel> outgoing, std::span<const Parcel> incoming, const Stream& stream) = 0;
+};
+
 /// A mechanism that moves data between the devices of one team. Every rank makes the same calls with the same
 /// arguments, from inside ProcessGroup::collectively, and errors are thrown on all of them.
 class Transport {
@@ -77,6 +95,9 @@ class Transport {
 
   /// Every rank's `mine`, in rank order, for transports that carry reductions themselves. Empty if this one does not.
   [[nodiscard]] virtual std::vector<double> all_gather(std::span<const double> /*mine*/) { return {}; }
+
+  /// Null if this transport has none.
+  [[nodiscard]] virtual std::unique_ptr<Courier> make_courier() { return nullptr; }
 
   /// What really moves the data, such as "MPI, staged through pinned memory".
   [[nodiscard]] virtual std::string describe() const = 0;

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include <fmt/core.h>
+
+#include <yoke/assembly/devices.hpp>
+#include <yoke/core/error.hpp>
+#include <yoke/runtime/discover.hpp>
+
+#include "device_options.hpp"
+
+namespace yoke::cli {
+
+/// The machine that a command is about: this one, or a file's.
+struct MachineOptions {
+  std::optional<std::string> file;
+  std::string devices = "auto";
+  std::string wiring = "auto";
+
+  void add_to(CLI::App& command) {
+    CLI::Option* path = command.add_option(
+        "file", file, "yoke's JSON, or the output of nvidia-smi topo -m or rocm-smi --showtopo; - reads a pipe");
+    add_devices_option(command, devices)->excludes(path);
+    command.add_option("--wiring", wiring, "Whether NV# counts lanes per pair (direct) or per GPU (switched)")
+        ->check(CLI::IsMember({"auto", "direct", "switched"}))
+        ->capture_default_str();
+  }
+
+  [[nodiscard]] Machine find() const {
+    const auto switched = wiring == "auto" ? std::nullopt : std::optional(wiring == "switched");
+    if (file) return read_machine(*file == "-" ? "/dev/stdin" : *file, switched);
+    Machine machine = discover_machine(yoke::devices(devices));
+    if (switched) machine.set_switched(*switched);
+    return machine;
+  }
+
+  /// The file's name without its folder and ending.
+  [[nodiscard]] std::string name_or(const std::string& otherwise) const {
+    return file && *file != "-" ? std::filesystem::path(*file).stem().string() : otherwise;
+  }
+
+  /// Throws InputError if the output of `flag` is the topology file.
+  void protect_from(const char* flag, const std::string& output) const {
+    const std::string input = devices.starts_with("sim:") ? devices.substr(4) : file.value_or("");
+    if (std::error_code missing; std::filesystem::equivalent(input, output, missing)) {
+      throw InputError(fmt::format("{} {} would overwrite the topology that it is made from", flag, output));
+    }
+  }
+};
+
+}  // namespace yoke::cli

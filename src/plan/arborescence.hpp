@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+namespace yoke::detail {
+
+struct PricedArc {
+  int from = 0;
+  int to = 0;
+  double price = 0;
+};
+
+/// The indexes of the cheapest set of arcs that leads from `root` to every node, which must be possible.
+std::vector<int> cheapest_arborescence(int nodes, int root, const std::vector<PricedArc>& arcs);
+
+}  // namespace yoke::detail

@@ -1,0 +1,9 @@
+#include "plan/flow.hpp"
+
+namespace yoke::detail {
+
+std::string_view optimiser_obstacle() { return "this build has no Clp"; }
+
+Solution optimise(const FlowProblem& /*problem*/, const Solution& start) { return start; }
+
+}  // namespace yoke::detail
