@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include <fmt/core.h>
 
@@ -7,13 +8,24 @@
 #include "comm/links.hpp"
 
 namespace yoke::detail {
+namespace {
+
+/// The probe keeps its buffers, so where memory is short it checks less rather than take what the caller needs.
+std::size_t probe_bytes(const std::vector<Device>& devices) {
+  constexpr std::size_t least_bytes = 4096;
+  std::size_t bytes = LinkProbe::quick_bytes;
+  for (const Device& device : devices) bytes = std::min(bytes, std::bit_floor(device.free_bytes() / 32));
+  return std::max(bytes, least_bytes);
+}
+
+}  // namespace
 
 std::string Links::fault(DevicePair pair, Mechanism mechanism) {
   const Device& from = devices_[pair.from];
   const Device& to = devices_[pair.to];
   const bool is_a_link = from.info().uuid != to.info().uuid;  // partitions of one device have none between them
   if (is_a_link && !verdicts_.contains({pair, mechanism}) && known_fault(pair, mechanism).empty()) {
-    if (!probe_) probe_.emplace();
+    if (!probe_) probe_.emplace(probe_bytes(devices_));
     verdicts_.insert({{pair, mechanism}, probe_->check(from, to, mechanism)});
   }
   return known_fault(pair, mechanism);

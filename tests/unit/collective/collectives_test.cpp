@@ -24,8 +24,8 @@ using enum CollectiveKind;
 template <class T>
 struct Arrays {
   /// `owner` allocates the memory; without one, peers cannot reach it.
-  Arrays(const Team& members, std::vector<std::vector<T>> inputs, std::size_t room, const Collectives* owner = nullptr)
-      : team(members), sent(std::move(inputs)) {
+  Arrays(Team members, std::vector<std::vector<T>> inputs, std::size_t room, const Collectives* owner = nullptr)
+      : team(std::move(members)), sent(std::move(inputs)) {
     for (int local = 0; local < std::ssize(team.local_devices()); ++local) {
       const Device& device = team.local_devices()[local];
       const std::vector<T>& input = sent[team.first_local() + local];

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 #include <yoke/core/error.hpp>
 #include <yoke/plan/planner.hpp>
@@ -30,7 +31,8 @@ double cut_bound(const Machine& machine, CollectiveKind kind, int root) {
     if (kind != all_to_all && has(root) != (kind == gather)) continue;
     double lanes = 0;
     for (int pair = 0; pair < size * size; ++pair) {
-      if (!has(pair / size) && has(pair % size)) lanes += machine.link(pair / size, pair % size).lanes;
+      const auto [from, to] = std::div(pair, size);
+      if (!has(from) && has(to)) lanes += machine.link(from, to).lanes;
     }
     const int inside = std::popcount(set);
     const int senders = kind == all_to_all || kind == gather ? size - inside : 1;

@@ -35,7 +35,7 @@ __device__ __forceinline__ T sum_before_me(T mine) {
   if (Threads <= split_lanes && threadIdx.x >= split_lanes) return 0;
   T sum = mine;
 #pragma unroll
-  for (unsigned step = 1; step < split_lanes && step < Threads; step *= 2) {
+  for (unsigned step = 1; step < (Threads < split_lanes ? Threads : split_lanes); step *= 2) {
     const T earlier = __shfl_up_sync(all_split_lanes, sum, step);
     if (lane >= step) sum += earlier;
   }

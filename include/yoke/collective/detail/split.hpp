@@ -14,8 +14,7 @@
 #include <yoke/collective/detail/split.cuh>
 #endif
 
-namespace yoke::detail {
-inline namespace YOKE_COMPILER_NAMESPACE {
+namespace yoke::detail::inline YOKE_COMPILER_NAMESPACE {
 
 /// The keys come first.
 template <class Arrays>
@@ -86,5 +85,4 @@ void split(const Stream& stream, const Arrays& arrays, int ways, const WayOf& wa
   state.mark_done(stream);
 }
 
-}  // namespace YOKE_COMPILER_NAMESPACE
-}  // namespace yoke::detail
+}  // namespace yoke::detail::inline YOKE_COMPILER_NAMESPACE
