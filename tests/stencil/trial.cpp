@@ -161,7 +161,8 @@ std::string run_trial(const TestProgram& program, const Trial& trial) {
   std::mt19937_64 random(trial.seed);
   if (trial.as_several_actions) {
     const auto& field = instance.fields.front().state();
-    instance.actions.push_back({detail::SwapAction{field, field}});
+    const Action no_change{detail::SwapAction{field, field}};
+    instance.actions.push_back(no_change);
   }
   Step step(instance.actions, trial.options);
   if (random() % 2 == 0) step.prepare();  // otherwise the fields must move to the step's layout
