@@ -36,7 +36,7 @@ function(yoke_add_test name)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER "-*Gpu*"
                        PROPERTIES TIMEOUT 300 ${label})
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER "*Gpu*"
-                       PROPERTIES TIMEOUT 300 LABELS gpu)
+                       PROPERTIES TIMEOUT 300 LABELS gpu RESOURCE_LOCK gpu) # some count the GPU's free memory
 endfunction()
 
 # yoke_add_python_test(<name> <file> [ENVIRONMENT <name=value>...]) runs a unittest file. Its classes with "Gpu" in
@@ -50,7 +50,7 @@ function(yoke_add_python_test name file)
   if(gpu_classes)
     list(APPEND entries ${name}.Gpu)
     add_test(NAME ${name}.Gpu COMMAND ${YOKE_PYTHON} -B ${yoke_python_support}/run.py ${file} gpu)
-    set_tests_properties(${name}.Gpu PROPERTIES LABELS gpu)
+    set_tests_properties(${name}.Gpu PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
   endif()
   set_tests_properties(${entries} PROPERTIES
     TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT "YOKE_TEST_DATA=${YOKE_TEST_DATA};${arg_ENVIRONMENT}")

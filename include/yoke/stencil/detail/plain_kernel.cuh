@@ -182,7 +182,7 @@ class PlainSweep {
     });
   }
 
-  template <int Length>
+  template <int Length>  // NOLINTNEXTLINE(readability-function-cognitive-complexity): nested lambdas, not branches
   __device__ __forceinline__ void sweep_rows(const Index<3>& first, std::ptrdiff_t offset, unsigned in_work,
                                              unsigned in_box) {
     // Loads do not move above a branch, such as a division has, so they would wait for memory one after another.
