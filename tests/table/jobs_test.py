@@ -179,6 +179,8 @@ class Files(Jobs):
             (">one\nACGT\n".encode("utf-16"), "the byte 0xff"),
             (gzip.compress(good * 3)[:-4], 'record 3 "one": the gzip data is cut short'),
             (gzip.compress(good)[:-8] + bytes(8), "the gzip data is damaged"),
+            (gzip.compress(good) + b"X" + gzip.compress(good)[1:], "the gzip data is damaged"),
+            (gzip.compress(good) + gzip.compress(good)[:1], "the gzip data is cut short"),
         ]:
             (self.folder / "in").write_bytes(content)
             self.fails("kmers", "in", "--devices", "cpu", "--dump", "dump", saying=words)

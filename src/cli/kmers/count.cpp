@@ -134,6 +134,12 @@ void count_kmers(const Team& team, const std::vector<std::string>& paths, const 
       for (const Lister& lister : listers) lister.sync();
       progress(done += windows);
     });
+    const std::size_t length = block.size();
+    const std::vector<std::size_t> lengths = team.processes().all_gather_values<std::size_t>({&length, 1});
+    if (lengths != std::vector(lengths.size(), length)) {
+      throw InputError(
+          "the ranks read different input; each must be able to read the same files, so none can be a pipe");
+    }
     if (block.empty()) return;
     if (!counts.increment(kmers).not_stored.empty()) {
       throw Error("the devices' memory is full after " + std::to_string(counts.size()) +

@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <cstdio>
+#include <span>
 #include <system_error>
 
 #include <fmt/core.h>
@@ -11,8 +14,75 @@
 
 namespace yoke::cli {
 
-Lines::Lines(const std::string& path) : file_(gzopen(path.c_str(), "rb"), gzclose) {
-  if (!file_) throw InputError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+/// The bytes of a file, inflated if it is gzipped. `gzread` would end silently at a damaged member after the first.
+class Lines::Source {
+ public:
+  explicit Source(const std::string& path) : file_(std::fopen(path.c_str(), "rb"), &std::fclose) {
+    if (!file_) throw InputError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+    gzipped_ = has_input() && stream_.avail_in >= 2 && input_[0] == 0x1f && input_[1] == 0x8b;
+    if (inflateInit2(&stream_, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  }
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  ~Source() { inflateEnd(&stream_); }
+
+  /// Fills `out` unless the file ends or is damaged, and returns how many bytes it gave.
+  std::size_t read(std::span<char> out) {
+    stream_.next_out = reinterpret_cast<Bytef*>(out.data());
+    stream_.avail_out = out.size();
+    while (stream_.avail_out > 0 && damage.empty() && (has_input() || within_member_)) {
+      gzipped_ ? inflate_some() : copy_some();
+    }
+    return out.size() - stream_.avail_out;
+  }
+
+  std::string damage;
+
+ private:
+  bool has_input() {
+    if (stream_.avail_in == 0) {
+      stream_.next_in = input_.data();
+      stream_.avail_in = std::fread(input_.data(), 1, input_.size(), file_.get());
+      if (std::ferror(file_.get()) != 0) damage = std::generic_category().message(errno);
+    }
+    return stream_.avail_in > 0;
+  }
+
+  void copy_some() {
+    const uInt count = std::min(stream_.avail_in, stream_.avail_out);
+    stream_.next_out = std::copy_n(stream_.next_in, count, stream_.next_out);
+    stream_.next_in += count;
+    stream_.avail_in -= count;
+    stream_.avail_out -= count;
+  }
+
+  void inflate_some() {
+    if (!within_member_ && *stream_.next_in == 0) {  // the padding that gzip allows too
+      ++stream_.next_in;
+      --stream_.avail_in;
+      return;
+    }
+    const int status = inflate(&stream_, Z_NO_FLUSH);
+    within_member_ = status != Z_STREAM_END;
+    if (status == Z_STREAM_END) {
+      inflateReset(&stream_);
+    } else if (status != Z_OK && damage.empty()) {
+      damage = status == Z_BUF_ERROR ? "the gzip data is cut short" : "the gzip data is damaged";
+    }
+  }
+
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::array<Bytef, 1 << 16> input_{};
+  z_stream stream_{};
+  bool gzipped_ = false;
+  bool within_member_ = false;
+};
+
+Lines::Lines(Lines&&) noexcept = default;
+Lines& Lines::operator=(Lines&&) noexcept = default;
+Lines::~Lines() = default;
+
+Lines::Lines(const std::string& path) : source_(std::make_unique<Source>(path)) {
   refill();
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text_.starts_with(byte_order_mark)) begin_ = byte_order_mark.size();
@@ -38,22 +108,15 @@ std::optional<std::string_view> Lines::next() {
 }
 
 void Lines::refill() {
-  constexpr int piece = 1 << 18;
+  constexpr std::size_t piece = 1 << 18;
   text_.erase(0, begin_);
   begin_ = 0;
   const std::size_t kept = text_.size();
   text_.resize(kept + piece);
-  const int got = gzread(file_.get(), text_.data() + kept, piece);
-  const int cause = errno;
-  text_.resize(kept + std::max(got, 0));
-  if (got == piece) return;
-  ended_ = true;
-  int status = Z_OK;
-  gzerror(file_.get(), &status);
-  if (status == Z_OK) return;
-  damage_ = status == Z_ERRNO       ? std::generic_category().message(cause)
-            : status == Z_BUF_ERROR ? "the gzip data is cut short"
-                                    : "the gzip data is damaged";
+  const std::size_t got = source_->read(std::span(text_).subspan(kept));
+  text_.resize(kept + got);
+  ended_ = got < piece;
+  if (ended_) damage_ = source_->damage;
 }
 
 }  // namespace yoke::cli

@@ -6,8 +6,6 @@
 #include <string>
 #include <string_view>
 
-struct gzFile_s;
-
 namespace yoke::cli {
 
 /// The lines of a plain or gzipped file.
@@ -15,6 +13,9 @@ class Lines {
  public:
   /// Throws InputError if the file cannot be opened.
   explicit Lines(const std::string& path);
+  Lines(Lines&&) noexcept;
+  Lines& operator=(Lines&&) noexcept;
+  ~Lines();
 
   /// The next line that is not blank, without the spaces around it. It lasts until the next call. Nothing at the end of
   /// the file, or where it cannot be read any further.
@@ -25,9 +26,11 @@ class Lines {
   [[nodiscard]] const std::string& damage() const { return damage_; }
 
  private:
+  class Source;
+
   void refill();
 
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::unique_ptr<Source> source_;
   std::string text_;
   std::size_t begin_ = 0;
   std::size_t number_ = 0;
