@@ -17,6 +17,12 @@ function(yoke_set_up_test_program target)
   yoke_enable_warnings(${target})
 endfunction()
 
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  add_library(mpi_leaks OBJECT sanitizers/mpi_leaks.cpp)
+  target_link_libraries(yoke_assembly INTERFACE $<TARGET_OBJECTS:mpi_leaks>)
+  add_dependencies(yoke_assembly mpi_leaks)
+endif()
+
 # Builds the programs marked THREADED, and nothing else.
 add_custom_target(threaded_tests)
 
