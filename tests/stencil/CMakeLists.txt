@@ -5,7 +5,7 @@ target_link_libraries(stencil_trials PUBLIC yoke::yoke fmt::fmt)
 yoke_kernel_sources(other_programs.cpp programs_2d.cpp)
 yoke_enable_warnings(stencil_trials)
 
-yoke_add_test(stencil THREADED SOURCES random_test.cpp LIBRARIES stencil_trials)
+yoke_add_test(stencil SOURCES random_test.cpp LIBRARIES stencil_trials)
 
 yoke_add_test(stencil_faults SOURCES exact_sum_test.cpp faults_test.cpp LIBRARIES stencil_trials)
 if(YOKE_WITH_CUDA)
