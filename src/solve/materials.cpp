@@ -67,7 +67,7 @@ Setting examine(const Stages& stages, const AnyGrid& grid, const Field<double>& 
   };
   Setting setting{{problem_with(1)}};
   Equation& equation = setting.equation;
-  equation.unknowns = plan_levels(equation.problem, INT64_MAX).front().unknowns();
+  equation.unknowns = plan_levels(equation.problem, {INT64_MAX}).front().unknowns();
   if (!options.conductivity && !options.fixed) return setting;
 
   const Materials materials{options.conductivity.value_or(Field<double>(grid, "k")), options.conductivity ? 0.0 : 1.0,

@@ -1,10 +1,12 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <yoke/core/index.hpp>
 
 #include "solve/gathers/coarse_solver.hpp"
 #include "solve/multigrid.hpp"
+#include "solve/plan/algebraic.hpp"
 #include "solve/plan/chebyshev.hpp"
+#include "solve/plan/separable.hpp"
 
 namespace yoke::detail::solve {
 namespace {
@@ -31,14 +33,14 @@ struct Level {
   Field<float> right_side;
   Field<float> correction;
   Field<float> defect;
-  std::unique_ptr<Operator> matrix;
+  std::shared_ptr<const Operator> matrix;
 };
 
 class Builder {
  public:
-  Builder(const Stages& stages, const AnyGrid& grid, const Equation& equation, std::int64_t coarsest_cells)
+  Builder(const Stages& stages, const AnyGrid& grid, const Equation& equation, const Coarsest& coarsest)
       : stages_(stages), equation_(equation), problem_(equation_.problem) {
-    for (LevelShape& shape : plan_levels(problem_, coarsest_cells)) {
+    for (LevelShape& shape : plan_levels(problem_, coarsest)) {
       const LevelGrid own = levels_.empty() ? LevelGrid(grid) : levels_.back().grid.coarsened(shape.halved);
       const std::size_t number = levels_.size();
       levels_.push_back({std::move(shape), own, field(own, "residual", number), field(own, "correction", number),
@@ -47,31 +49,28 @@ class Builder {
   }
 
   Multigrid build(const Field<std::uint8_t>& kinds, const StepOptions& options) && {
-    const Network network = equation_.resistivity ? set_up_varying(kinds, options) : set_up_uniform();
-    const CoarseSolve coarse = coarse_solve(network, levels_.back().right_side, levels_.back().correction);
-    Multigrid multigrid{levels_.front().right_side, levels_.front().correction};
-    for (std::size_t level = 0; level + 1 < levels_.size(); ++level) append(multigrid.cycle, descent(level));
-    multigrid.cycle.push_back(coarse.action);
-    for (std::size_t level = levels_.size() - 1; level-- > 0;) append(multigrid.cycle, ascent(level));
+    CoarsePlan coarse = equation_.resistivity ? plan_algebraic(set_up_varying(kinds, options)) : set_up_uniform();
+    Multigrid multigrid{levels_.front().right_side, levels_.front().correction, finest_};
     for (const Level& level : levels_)
       multigrid.levels.push_back(to_string(level.shape.whole().end, problem_.dimensions));
-    multigrid.levels.back() += coarse.level_rows.size() == 1
-                                   ? ", solved directly on every device"
-                                   : fmt::format(", solved on every device by algebraic multigrid, with {} unknowns",
-                                                 fmt::join(coarse.level_rows, ", "));
-    multigrid.finest = std::move(levels_.front().matrix);
+    multigrid.levels.back() += ", solved on every device " + coarse.method;
+    for (std::size_t level = 0; level + 1 < levels_.size(); ++level) append(multigrid.cycle, descent(level));
+    multigrid.cycle.push_back(coarse_solve(std::move(coarse), levels_.back().right_side, levels_.back().correction));
+    for (std::size_t level = levels_.size() - 1; level-- > 0;) append(multigrid.cycle, ascent(level));
     return multigrid;
   }
 
  private:
   [[nodiscard]] Field<float> field(const AnyGrid& grid, std::string_view name, std::size_t level) const {
     const std::string full = fmt::format("{} {}", name, level);
-    return level == 0 ? finest_field(grid, problem_, full) : scratch_field<float>(grid, problem_, full);
+    return level == 0 ? finest_field(grid, equation_, full) : scratch_field<float>(grid, problem_, full);
   }
 
-  Network set_up_uniform() {
-    for (Level& level : levels_) level.matrix = stages_.uniform_operator(level.grid, problem_, level.shape);
-    return uniform_network(problem_, levels_.back().shape);
+  CoarsePlan set_up_uniform() {
+    levels_.front().matrix = finest_ = stages_.constant_operator(equation_);
+    for (std::size_t number = 1; number + 1 < levels_.size(); ++number)
+      levels_[number].matrix = stages_.uniform_operator(levels_[number].grid, problem_, levels_[number].shape);
+    return plan_separable(problem_, levels_.back().shape);
   }
 
   Network set_up_varying(const Field<std::uint8_t>& kinds, const StepOptions& options) {
@@ -87,7 +86,9 @@ class Builder {
       for (int axis = 0; axis < problem_.dimensions; ++axis)
         coefficients.faces.push_back(field(level.grid, fmt::format("faces {} of", axis), number));
       actions.push_back(stages_.fill_coefficients(problem_.screening, links[number], coefficients));
-      level.matrix = stages_.varying_operator(level.shape.unknowns(), coefficients);
+      const std::shared_ptr matrix = stages_.varying_operator(level.shape.unknowns(), coefficients);
+      level.matrix = matrix;
+      if (number == 0) finest_ = matrix;
     }
     run_once(actions, options);
     return network_of(links.back());
@@ -114,15 +115,15 @@ class Builder {
 
   static void add_sweeps(const Level& level, std::size_t first, std::vector<Action>& actions) {
     for (const double weight : std::span(sweep_weights).subspan(first))
-      actions.push_back(level.matrix->sweep(static_cast<float>(weight), level.right_side, level.correction));
+      actions.push_back(level.matrix->sweep(weight, level.right_side, level.correction));
   }
 
   [[nodiscard]] std::vector<Action> descent(std::size_t number) const {
     const Level& fine = levels_[number];
     const Level& coarse = levels_[number + 1];
-    std::vector actions{
-        fine.matrix->first_sweep(static_cast<float>(sweep_weights[0]), fine.right_side, fine.correction)};
-    add_sweeps(fine, 1, actions);
+    std::vector actions =
+        fine.matrix->first_sweeps(sweep_weights[0], sweep_weights[1], fine.right_side, fine.correction);
+    add_sweeps(fine, 2, actions);
     actions.push_back(fine.matrix->defect(fine.right_side, fine.correction, fine.defect));
     // With constant k an equation is for a unit of volume, so that its coefficients are profiles.
     std::array<std::vector<Shares>, 3> shares;
@@ -144,19 +145,23 @@ class Builder {
   const Equation& equation_;
   const Problem& problem_;
   std::vector<Level> levels_;
+  std::shared_ptr<const FinestOperator> finest_;
 };
 
 }  // namespace
 
-Multigrid make_multigrid(const Stages& stages, const AnyGrid& grid, const Equation& equation,
-                         std::int64_t coarsest_cells, const Field<std::uint8_t>& kinds, const StepOptions& options) {
-  return Builder(stages, grid, equation, coarsest_cells).build(kinds, options);
+Multigrid make_multigrid(const Stages& stages, const AnyGrid& grid, const Equation& equation, const Coarsest& coarsest,
+                         const Field<std::uint8_t>& kinds, const StepOptions& options) {
+  return Builder(stages, grid, equation, coarsest).build(kinds, options);
 }
 
-/// No stage reads beyond a fixed cell, so that side needs no filling.
-Field<float> finest_field(const AnyGrid& grid, const Problem& problem, const std::string& name) {
-  return scratch_field<float>(grid, problem, name, [](End end) {
-    return end == End::fixed_cell ? SideRule::Kind::none : SideRule::Kind::fixed;
+Field<float> finest_field(const AnyGrid& grid, const Equation& equation, const std::string& name) {
+  using Kind = SideRule::Kind;
+  return scratch_field<float>(grid, equation.problem, name, [&](End end) {
+    if (end == End::fixed_cell) return Kind::none;  // no stage reads beyond it
+    // Where k varies, the coefficients stand for the sides.
+    if (equation.resistivity || end == End::fixed_beyond) return Kind::fixed;
+    return end == End::zero_flux ? Kind::nearest : Kind::odd_mirror;
   });
 }
 

@@ -12,16 +12,16 @@ namespace yoke::detail::solve {
 struct Multigrid {
   Field<float> right_side;
   Field<float> correction;
-  std::unique_ptr<Operator> finest;
+  std::shared_ptr<const FinestOperator> finest;
   std::vector<Action> cycle;  ///< from the right-hand side to the correction
   std::vector<std::string> levels;
 };
 
 /// Collective. Where k varies, it also gives `kinds` each cell's CellKind.
-Multigrid make_multigrid(const Stages& stages, const AnyGrid& grid, const Equation& equation,
-                         std::int64_t coarsest_cells, const Field<std::uint8_t>& kinds, const StepOptions& options);
+Multigrid make_multigrid(const Stages& stages, const AnyGrid& grid, const Equation& equation, const Coarsest& coarsest,
+                         const Field<std::uint8_t>& kinds, const StepOptions& options);
 
 /// A field of the finest level that its Operator can read.
-Field<float> finest_field(const AnyGrid& grid, const Problem& problem, const std::string& name);
+Field<float> finest_field(const AnyGrid& grid, const Equation& equation, const std::string& name);
 
 }  // namespace yoke::detail::solve

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "solve/plan/algebraic.hpp"
+#include "solve/plan/separable.hpp"
 #include "solve/system.hpp"
 #include "solve/trial.hpp"
 
@@ -22,7 +23,7 @@ std::vector<std::int64_t> coarsest_sizes(const Equation& equation) {
       equation.problem.dimensions == 3 ? usual : std::clamp<std::int64_t>(equation.unknowns.cells() / 16, 2048, usual);
   std::vector<std::int64_t> sizes;
   for (const std::int64_t most : {least, std::int64_t{140'000}, std::int64_t{1'100'000}}) {
-    const std::int64_t cells = plan_levels(equation.problem, most).back().whole().cells();
+    const std::int64_t cells = plan_levels(equation.problem, {most}).back().whole().cells();
     if (sizes.empty() || cells > sizes.back()) sizes.push_back(cells);
   }
   return sizes;
@@ -34,11 +35,11 @@ class Maker {
       : grid_(grid),
         options_(options),
         kinds_(grid, "kinds"),
-        system_{stages, setting, finest_field(grid, setting.equation.problem, "search direction")} {}
+        system_{stages, setting, finest_field(grid, setting.equation, "search direction")} {}
 
   System make() && {
     if (system_.setting.is_benign()) {
-      make_cycle(most_inverted_rows);
+      make_cycle(is_uniform() ? largest_separable : Coarsest{most_inverted_rows});
       system_.trust.hiding = safety * std::sqrt(system_.setting.contrast);
     } else {
       const Trial trial = choose_cycle_by_trial();
@@ -52,36 +53,41 @@ class Maker {
   }
 
  private:
-  void make_cycle(std::int64_t coarsest_cells) {
+  [[nodiscard]] bool is_uniform() const { return !system_.setting.equation.resistivity; }
+
+  void make_cycle(const Coarsest& coarsest) {
     const bool is_first = !system_.multigrid;
     system_.multigrid.reset();  // for its memory
     system_.multigrid =
-        make_multigrid(system_.stages, grid_, system_.setting.equation, coarsest_cells, kinds_, options_.step);
+        make_multigrid(system_.stages, grid_, system_.setting.equation, coarsest, kinds_, options_.step);
     if (!is_first) return;
     const Regions regions = find_floating_regions(system_.setting, kinds_);
     if (!regions.regions.empty()) system_.floating.emplace(grid_, regions);
   }
 
-  Trial try_cycle(std::int64_t coarsest_cells, std::int64_t most_iterations) {
-    make_cycle(coarsest_cells);
+  Trial try_cycle(const Coarsest& coarsest, std::int64_t most_iterations) {
+    make_cycle(coarsest);
     return run_trial(system_, grid_, kinds_, most_iterations, options_.step);
   }
 
   /// The cheapest cycle that is good. Failing that, one without coarser grids if there is one, or else the cheapest.
   Trial choose_cycle_by_trial() {
+    if (is_uniform()) return try_last_cycle(largest_separable);
     const std::vector<std::int64_t> sizes = coarsest_sizes(system_.setting.equation);
     const std::int64_t cells = grid_.domain().cells().cells();
     for (const std::int64_t size : sizes) {
       if (size == cells) break;
-      if (const Trial trial = try_cycle(size, good_trial_iterations); trial.converged) return trial;
+      if (const Trial trial = try_cycle({size}, good_trial_iterations); trial.converged) return trial;
     }
-    const Trial trial = try_cycle(sizes.back() == cells ? cells : sizes.front(),
-                                  std::max(options_.max_iterations, PoissonOptions().max_iterations));
+    return try_last_cycle({sizes.back() == cells ? cells : sizes.front()});
+  }
+
+  Trial try_last_cycle(const Coarsest& coarsest) {
+    const Trial trial = try_cycle(coarsest, std::max(options_.max_iterations, PoissonOptions().max_iterations));
     if (trial.converged) return trial;
     throw NotConverged(
         fmt::format("the problem is too ill-conditioned to bound the error: after {} iterations a trial solve had "
-                    "{:.1e} of its first "
-                    "error; lessen the contrast in k or in the spacings",
+                    "{:.1e} of its first error; lessen the contrast in k or in the spacings",
                     trial.iterations, trial.error_left));
   }
 

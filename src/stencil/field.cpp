@@ -90,15 +90,10 @@ const std::string& AnyField::name() const { return state()->name; }
 
 detail::AnyBox AnyField::whole() const { return {state()->grid->domain().cells(), state()->grid->domain().dimensions}; }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the field
 void AnyField::fill_box(const detail::AnyBox& box, const void* value) {
-  const std::size_t cell_bytes = state()->type.size;
-  std::int64_t filled = 0;  // the staging memory is the same for every slab
-  const void* filled_at = nullptr;
-  generate_box(box, [&](const Box<3>& slab, void* cells) {
-    if (std::exchange(filled_at, cells) != cells) filled = 0;
-    for (; filled < slab.cells(); ++filled)
-      std::memcpy(static_cast<std::byte*>(cells) + filled * cell_bytes, value, cell_bytes);
-  });
+  state()->grid->check_box(box, fmt::format("field \"{}\"", name()));
+  detail::fill_cells(*state(), box.box, value);
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the field

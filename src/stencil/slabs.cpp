@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include <fmt/core.h>
 
@@ -62,6 +63,23 @@ class Slabs {
     grid_.streams[local].sync();
   }
 
+  /// Copies a slab at the low corner of its device's cells of `box` to the rest of them, doubling it each time.
+  void replicate(const Slab& slab, const Box<3>& box) const {
+    const int local = slab.device - grid_.team.first_local();
+    const Box<3> all = box & grid_.decomposition.parts[slab.device];
+    Box<3> done = slab.box;
+    for (int axis = 2; axis >= 0; --axis) {
+      while (done.end[axis] < all.end[axis]) {
+        const Box<3> more = all & done.with(axis, done.end[axis], done.end[axis] + done.extent(axis));
+        copy(BoxCopy{storage_.address(local, more.begin), storage_.pitch(local), storage_.address(local, done.begin),
+                     storage_.pitch(local), extent_of(more, storage_.cell_bytes())},
+             grid_.streams[local]);
+        done.end[axis] = more.end[axis];
+      }
+    }
+    grid_.streams[local].sync();
+  }
+
  private:
   const GridState& grid_;
   const Storage& storage_;
@@ -80,19 +98,36 @@ void deliver(ProcessGroup& group, std::span<std::byte> cells, int owner, Audienc
   }
 }
 
-}  // namespace
-
-void upload_slabs(FieldState& field, const Box<3>& box, const SlabCutter& cut,
-                  const std::function<void(const Box<3>& slab, void* cells)>& source) {
+void write_slabs(FieldState& field, const Box<3>& box, const SlabCutter& cut,
+                 const std::function<void(Slabs& slabs, const Slab& slab)>& write) {
   field.grid->team.processes().collectively("writing a field", [&] {
     Slabs slabs(field, box, cut);
     field.valid_halo = {};
     field.is_written = true;
     ++field.revision;
-    slabs.for_each_local([&](const Slab& slab) {
-      source(slab.box, slabs.host(slab).data());
-      slabs.move(slab, Slabs::Direction::to_device);
-    });
+    slabs.for_each_local([&](const Slab& slab) { write(slabs, slab); });
+  });
+}
+
+}  // namespace
+
+void upload_slabs(FieldState& field, const Box<3>& box, const SlabCutter& cut,
+                  const std::function<void(const Box<3>& slab, void* cells)>& source) {
+  write_slabs(field, box, cut, [&](Slabs& slabs, const Slab& slab) {
+    source(slab.box, slabs.host(slab).data());
+    slabs.move(slab, Slabs::Direction::to_device);
+  });
+}
+
+void fill_cells(FieldState& field, const Box<3>& box, const void* value) {
+  const auto first_row = [](const Box<3>& cells, std::int64_t most) {
+    return std::vector{cells & Box<3>{cells.begin, cells.begin + Index<3>{1, 1, most}}};
+  };
+  write_slabs(field, box, first_row, [&](Slabs& slabs, const Slab& slab) {
+    for (std::int64_t cell = 0; cell < slab.box.cells(); ++cell)
+      std::memcpy(&slabs.host(slab)[cell * field.type.size], value, field.type.size);
+    slabs.move(slab, Slabs::Direction::to_device);
+    slabs.replicate(slab, box);
   });
 }
 

@@ -15,6 +15,9 @@ using SlabCutter = std::function<std::vector<Box<3>>(const Box<3>& box, std::int
 void upload_slabs(FieldState& field, const Box<3>& box, const SlabCutter& cut,
                   const std::function<void(const Box<3>& slab, void* cells)>& source);
 
+/// Sets every cell of `box`. Only one row of each device comes from the host.
+void fill_cells(FieldState& field, const Box<3>& box, const void* value);
+
 enum class Audience { owner, first_rank, everyone };
 
 /// Shows each slab of `box` to its audience. What `visitor` throws is thrown on every rank.

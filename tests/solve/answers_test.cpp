@@ -33,6 +33,16 @@ class Answers : public OnDevices {
     return expect_solution(problem, wanted);
   }
 
+  /// Of a smooth solution, from the problem's own first guess.
+  std::int64_t expect_waves(Case problem) const {
+    problem.options.tolerance = std::max(problem.options.tolerance, 1e-7);
+    std::vector<double> wanted(problem.cells());
+    for (std::size_t cell = 0; cell < wanted.size(); ++cell)
+      wanted[cell] = std::sin(0.03 * static_cast<double>(problem.index(cell, 0) - 2 * problem.index(cell, 1)));
+    manufacture(problem, wanted);
+    return expect_solution(problem, wanted);
+  }
+
   /// So that each kind of team sees other problems.
   [[nodiscard]] int first_seed() const { return 1000 * team().size(); }
 };
@@ -48,13 +58,18 @@ TEST_P(Answers, RandomProblemsMatchADirectSolver) {
 TEST_P(Answers, RandomProblemsWithCoarserGridsHaveTheirChosenSolutions) {
   for (int seed = first_seed(); seed < first_seed() + 8; ++seed) {
     SCOPED_TRACE(seed);
-    Case problem = random_case(seed, 90'000);
-    problem.options.tolerance = std::max(problem.options.tolerance, 1e-7);
-    std::vector<double> wanted(problem.cells());
-    for (std::size_t cell = 0; cell < wanted.size(); ++cell)
-      wanted[cell] = std::sin(0.03 * static_cast<double>(problem.index(cell, 0) - 2 * problem.index(cell, 1)));
-    manufacture(problem, wanted);
-    expect_solution(problem, wanted);
+    expect_waves(random_case(seed, 90'000));
+  }
+}
+
+// The smaller grids of the direct solver's cases need no cycle where k is constant.
+TEST_P(Answers, RandomCyclesOfConstantConductivityTakeFewIterations) {
+  for (int seed = first_seed(); seed < first_seed() + 40; ++seed) {
+    SCOPED_TRACE(seed);
+    Case problem = random_case(seed, 60'000);
+    problem.k.clear();
+    problem.fixed.clear();
+    EXPECT_LE(expect_waves(problem), 12);
   }
 }
 

@@ -31,6 +31,7 @@ void expect_same_bits(const Team& team, int first_seed, int seeds, std::int64_t 
   }
   for (int seed = first_seed; seed < first_seed + seeds; ++seed) {
     Case problem = random_case(seed, most_cells);
+    if (problem.k.empty() && problem.fixed.empty()) problem = random_case(seed, 6 * most_cells);  // to need a cycle
     const Bits right = solved(one_cpu(), problem);
     problem.options.step = {.model = names.at(seed % names.size()), .depth = seed % 3};
     EXPECT_EQ(solved(team, problem, {seed % 5 < 2 ? Split::blocks : Split::automatic}), right)

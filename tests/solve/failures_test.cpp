@@ -51,7 +51,7 @@ TEST_P(Failures, SourcesThatCannotBalanceLeaveUAlone) {
 }
 
 TEST_P(Failures, RunningOutOfIterationsSaysHowFarItCame) {
-  Case problem = noisy({60, 60});
+  Case problem = noisy({130, 30});
   problem.options.max_iterations = 2;
   const std::vector<double> left =
       expect_failure<NotConverged>(problem, "ran out of iterations: after 2, the error is about");

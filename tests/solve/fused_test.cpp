@@ -16,7 +16,10 @@ namespace {
 
 TEST(EmulatedCycle, HasTheBitsOfTheCpus) {
   for (int kind = 0; kind < 4; ++kind) {
-    Case problem = kind < 2 ? Case({27, 24}) : Case({9, 10, 12});
+    Case problem = kind < 2 ? Case({9, 132}) : Case({5, 6, 68});
+    problem.options.spacing.assign(problem.size.size(), 1);
+    problem.options.spacing.front() = 1.25;
+    problem.sides[1][0].kind = SideKind::value_on_face;
     problem.sides[0] = {{{SideKind::periodic}, {SideKind::periodic}}};
     problem.sides[1][1].kind = SideKind::zero_flux;
     problem.f = random_values(problem.cells(), 1);
@@ -54,7 +57,7 @@ void expect_two_passes_on_an_h100(const Index<N>& size) {
     EXPECT_FALSE(
         compile_with_nvrtc(text_of(step, plan, *fused, h100.architecture).source, h100.architecture).ptx.empty());
   }
-  EXPECT_EQ(sweeps, (std::vector<std::size_t>{5, 4})) << testing::PrintToString(describe_passes(step.graph, plan));
+  EXPECT_EQ(sweeps, (std::vector<std::size_t>{4, 4})) << testing::PrintToString(describe_passes(step.graph, plan));
 }
 
 TEST(PlannedCycle, SmoothsInOnePassEachWay) {

@@ -21,7 +21,8 @@ if(YOKE_WITH_CUDA)
   target_include_directories(test_stencil_faults SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 
-yoke_add_test(stencil_plans SOURCES fusing_plan_test.cpp kernel_cache_test.cpp plan_test.cpp LIBRARIES yoke::yoke)
+yoke_add_test(stencil_plans SOURCES fusing_plan_test.cpp kernel_cache_test.cpp plan_test.cpp scalar_code_test.cpp
+              LIBRARIES yoke::yoke)
 
 add_library(stencil_contracts STATIC contract_stages.cpp)
 target_link_libraries(stencil_contracts PUBLIC yoke::yoke)

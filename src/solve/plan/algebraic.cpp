@@ -2,6 +2,8 @@
 #include <cmath>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "solve/plan/algebraic.hpp"
 #include "solve/plan/chebyshev.hpp"
 
@@ -97,27 +99,30 @@ Sparse smoother_for(const Sparse& matrix) {
 
 class Planner {
  public:
-  ProductList plan(Sparse matrix) && {
-    add_levels(std::move(matrix));
+  CoarsePlan plan(const Network& network) && {
+    CoarseSystem system = system_of(network);
+    plan_ = {network.size, std::move(system.rows), "by its inverse"};
+    add_levels(std::move(system.matrix));
     const Level& top = levels_.front();
     if (levels_.size() == 1) {
-      list_.right_side = top.right_side;
-      list_.solution = top.solution;
+      plan_.right_side = top.right_side;
+      plan_.solution = top.solution;
       add_cycle(0);
-      return std::move(list_);
+      return std::move(plan_);
     }
+    plan_.method = fmt::format("by algebraic multigrid, with {} unknowns", fmt::join(level_rows_, ", "));
     // Four cycles make it nearly exact, and unlike conjugate gradients they stay linear.
-    list_.right_side = add_vector(list_.level_rows.front());
-    list_.solution = add_vector(list_.level_rows.front());
+    plan_.right_side = plan_.add_vector(level_rows_.front());
+    plan_.solution = plan_.add_vector(level_rows_.front());
     bool is_first = true;
     for (const double weight : chebyshev_weights<4>(0.2, 1)) {
-      add(is_first ? Product{top.right_side, -1, 1, top.identity, list_.right_side}
-                   : Product{top.right_side, list_.right_side, -1, top.matrix, list_.solution});
+      add(is_first ? Product{top.right_side, -1, 1, top.identity, plan_.right_side}
+                   : Product{top.right_side, plan_.right_side, -1, top.matrix, plan_.solution});
       add_cycle(0);
-      add({list_.solution, is_first ? -1 : list_.solution, weight, top.identity, top.solution});
+      add({plan_.solution, is_first ? -1 : plan_.solution, weight, top.identity, top.solution});
       is_first = false;
     }
-    return std::move(list_);
+    return std::move(plan_);
   }
 
  private:
@@ -135,20 +140,21 @@ class Planner {
   void add_levels(Sparse matrix) {
     while (true) {
       const int rows = matrix.rows();
-      list_.level_rows.push_back(rows);
-      Level& level = levels_.emplace_back(Level{add_vector(rows), add_vector(rows), add_vector(rows)});
+      level_rows_.push_back(rows);
+      Level& level =
+          levels_.emplace_back(Level{plan_.add_vector(rows), plan_.add_vector(rows), plan_.add_vector(rows)});
       if (rows <= most_inverted_rows) {
-        level.smoother = add_matrix(inverse(matrix));
+        level.smoother = plan_.add_matrix(inverse(matrix));
         return;
       }
       Sparse interpolation = interpolation_for(matrix);
       Sparse restriction = transposed(interpolation);
       Sparse coarse = restriction * (matrix * interpolation);
-      if (levels_.size() == 1) level.identity = add_matrix(identity_of(rows));
-      level.smoother = add_matrix(smoother_for(matrix));
-      level.interpolation = add_matrix(std::move(interpolation));
-      level.restriction = add_matrix(std::move(restriction));
-      level.matrix = add_matrix(std::exchange(matrix, std::move(coarse)));
+      if (levels_.size() == 1) level.identity = plan_.add_matrix(diagonal_matrix(std::vector(rows, 1.0)));
+      level.smoother = plan_.add_matrix(smoother_for(matrix));
+      level.interpolation = plan_.add_matrix(std::move(interpolation));
+      level.restriction = plan_.add_matrix(std::move(restriction));
+      level.matrix = plan_.add_matrix(std::exchange(matrix, std::move(coarse)));
     }
   }
 
@@ -165,28 +171,15 @@ class Planner {
     add({level.solution, level.solution, 1, level.smoother, level.residual});
   }
 
-  static Sparse identity_of(int rows) {
-    Sparse identity(rows);
-    for (int row = 0; row < rows; ++row) {
-      std::vector<Sparse::Entry> entries{{1, row}};
-      identity.add_row(entries);
-    }
-    return identity;
-  }
-
-  void add(const Product& product) { list_.products.push_back(product); }
-  int add_vector(int size) { return std::exchange(list_.workspace, list_.workspace + size); }
-  int add_matrix(Sparse matrix) {
-    list_.matrices.push_back(std::move(matrix));
-    return static_cast<int>(list_.matrices.size()) - 1;
-  }
+  void add(const Product& product) { plan_.products.emplace_back(product); }
 
   std::vector<Level> levels_;
-  ProductList list_;
+  std::vector<int> level_rows_;
+  CoarsePlan plan_;
 };
 
 }  // namespace
 
-ProductList plan_coarse_solve(Sparse matrix) { return Planner().plan(std::move(matrix)); }
+CoarsePlan plan_algebraic(const Network& network) { return Planner().plan(network); }
 
 }  // namespace yoke::detail::solve

@@ -49,7 +49,7 @@ Box<3> LevelShape::unknowns() const {
   return box;
 }
 
-std::vector<LevelShape> plan_levels(const Problem& problem, std::int64_t coarsest_cells) {
+std::vector<LevelShape> plan_levels(const Problem& problem, const Coarsest& coarsest) {
   std::vector<LevelShape> levels(1);
   for (int axis = 0; axis < 3; ++axis) {
     Widths& widths = levels.front().widths[axis];
@@ -57,7 +57,10 @@ std::vector<LevelShape> plan_levels(const Problem& problem, std::int64_t coarses
     if (problem.axes[axis].low == End::fixed_cell) widths.front() = 0;
     if (problem.axes[axis].high == End::fixed_cell) widths.back() = 0;
   }
-  while (levels.back().whole().cells() > coarsest_cells) levels.push_back(coarsened(problem, levels.back()));
+  const auto is_too_large = [&](const Box<3>& whole) {
+    return whole.cells() > coarsest.cells || std::ranges::max(whole.end.at) > coarsest.length;
+  };
+  while (is_too_large(levels.back().whole())) levels.push_back(coarsened(problem, levels.back()));
   return levels;
 }
 

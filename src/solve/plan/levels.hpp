@@ -21,8 +21,14 @@ struct LevelShape {
   [[nodiscard]] Box<3> unknowns() const;
 };
 
-/// From the finest to the first that has at most `coarsest_cells`.
-std::vector<LevelShape> plan_levels(const Problem& problem, std::int64_t coarsest_cells);
+/// The most that the last level may have.
+struct Coarsest {
+  std::int64_t cells = 0;
+  std::int64_t length = cells;  ///< of an axis
+};
+
+/// From the finest to the first that is within both limits.
+std::vector<LevelShape> plan_levels(const Problem& problem, const Coarsest& coarsest);
 
 /// With constant k, a cell's conductances along one axis, for each unit of its volume.
 struct AxisLinks {

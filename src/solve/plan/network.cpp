@@ -55,24 +55,6 @@ std::vector<double> ties_to_zero(const Network& network, const Neighbours& neigh
 
 }  // namespace
 
-Network uniform_network(const Problem& problem, const LevelShape& shape) {
-  std::array<std::vector<AxisLinks>, 3> links;
-  for (int axis = 0; axis < 3; ++axis) links[axis] = uniform_links(problem.axes[axis], shape.widths[axis]);
-  Network network{shape.whole().end};
-  for (std::int64_t number = 0; number < shape.whole().cells(); ++number) {
-    const Index<3> at = shape.whole().nth_cell(number);
-    const double volume = shape.widths[0][at[0]] * shape.widths[1][at[1]] * shape.widths[2][at[2]];
-    Network::Cell cell{.screening = problem.screening * volume, .weight = volume};
-    for (int axis = 0; axis < 3; ++axis) {
-      const AxisLinks& link = links[axis][at[axis]];
-      (link.low_is_wall ? cell.wall : cell.faces[axis]) += link.low * volume;
-      if (link.high_is_wall) cell.wall += link.high * volume;
-    }
-    network.cells.push_back(cell);
-  }
-  return network;
-}
-
 CoarseSystem system_of(const Network& network) {
   const Neighbours neighbours = neighbours_in(network);
   const std::vector<double> ties = ties_to_zero(network, neighbours);

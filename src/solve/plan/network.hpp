@@ -1,10 +1,12 @@
 #pragma once
 
-// The coarsest level, as a network of conductances and then as a matrix.
+// The coarsest level where k varies, as a network of conductances and then as a matrix.
 
+#include <array>
 #include <vector>
 
-#include "solve/plan/levels.hpp"
+#include <yoke/core/box.hpp>
+
 #include "solve/plan/sparse.hpp"
 
 namespace yoke::detail::solve {
@@ -14,15 +16,11 @@ struct Network {
     std::array<double, 3> faces{};  ///< to the cell before on each axis, which for the first is the last
     double wall = 0;                ///< to fixed values
     double screening = 0;           ///< σ times its volume
-    double weight = 1;              ///< what its level's right-hand side is multiplied by
   };
 
   Index<3> size;
   std::vector<Cell> cells;  ///< in C order
 };
-
-/// For constant k.
-Network uniform_network(const Problem& problem, const LevelShape& shape);
 
 struct CoarseSystem {
   Sparse matrix;

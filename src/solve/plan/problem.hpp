@@ -35,6 +35,10 @@ struct Problem {
   double source_scale = 1;  ///< f is multiplied by this power of two, as the coefficients were
 
   [[nodiscard]] bool has_fixed_side() const;
+  /// Of a cell away from the sides, where k is constant.
+  [[nodiscard]] double diagonal() const {
+    return 2 * (axes[0].coupling + axes[1].coupling + axes[2].coupling) + screening;
+  }
   /// The greatest coupling over the least.
   [[nodiscard]] double anisotropy() const;
 };

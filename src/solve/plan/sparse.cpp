@@ -24,6 +24,16 @@ double Sparse::diagonal(int row) const {
   return found == entries.end() ? 0 : found->value;
 }
 
+Sparse diagonal_matrix(std::span<const double> values) {
+  Sparse matrix(static_cast<int>(values.size()));
+  std::vector<Sparse::Entry> entries;
+  for (int row = 0; row < matrix.columns(); ++row) {
+    entries.push_back({values[row], row});
+    matrix.add_row(entries);
+  }
+  return matrix;
+}
+
 Sparse transposed(const Sparse& matrix) {
   std::vector<std::vector<Sparse::Entry>> columns(matrix.columns());
   for (int row = 0; row < matrix.rows(); ++row) {

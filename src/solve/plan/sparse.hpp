@@ -34,6 +34,7 @@ class Sparse {
   std::vector<Entry> entries_;
 };
 
+Sparse diagonal_matrix(std::span<const double> values);
 Sparse transposed(const Sparse& matrix);
 Sparse operator*(const Sparse& left, const Sparse& right);
 /// Of a small matrix that is symmetric and positive definite.

@@ -33,7 +33,31 @@ struct Row {
   }
 };
 
-/// Constant k, from two profiles along each axis.
+/// Constant k on the finest level, where all rows are alike, since the fields' boundaries stand for the sides.
+template <int N>
+struct ConstantRows {
+  Row<N> all;
+
+  [[nodiscard]] YOKE_FUNCTION Row<N> row() const { return all; }
+};
+
+/// A sweep or the defect with such rows, in the fewest operations.
+template <int N>
+struct WeightedSum {
+  float of_b;
+  float of_centre;
+  float of_neighbours[N];
+
+  YOKE_FUNCTION void operator()(float b, Star<float, 1> z, Out<float> to) const {
+    float sum = std::fma(of_centre, z(0), of_b * b);
+    YOKE_UNROLL
+    for (int axis = 0; axis < N; ++axis)
+      sum = std::fma(of_neighbours[axis], along(z, 3 - N + axis, -1) + along(z, 3 - N + axis, 1), sum);
+    to = sum;
+  }
+};
+
+/// Constant k on a coarser level, from two profiles along each axis.
 template <int N>
 struct UniformRows {
   float screening;

@@ -70,11 +70,18 @@ class Operator {
  public:
   virtual ~Operator() = default;
 
-  /// z += weight · (b − A z) / diagonal. The first sweep is from zero.
-  [[nodiscard]] virtual Action first_sweep(float weight, const Field<float>& b, const Field<float>& z) const = 0;
-  [[nodiscard]] virtual Action sweep(float weight, const Field<float>& b, const Field<float>& z) const = 0;
+  /// z += weight · (b − A z) / diagonal
+  [[nodiscard]] virtual Action sweep(double weight, const Field<float>& b, const Field<float>& z) const = 0;
+  /// Two such sweeps, from zero.
+  [[nodiscard]] virtual std::vector<Action> first_sweeps(double first_weight, double second_weight,
+                                                         const Field<float>& b, const Field<float>& z) const = 0;
   /// to = b − A z
   [[nodiscard]] virtual Action defect(const Field<float>& b, const Field<float>& z, const Field<float>& to) const = 0;
+};
+
+/// That of the finest level, which conjugate gradients use too.
+class FinestOperator : public Operator {
+ public:
   [[nodiscard]] virtual Action energy(const Field<float>& b, const Field<float>& p,
                                       const EnergyTotals& totals) const = 0;
 };
@@ -99,10 +106,11 @@ class Stages {
                                          const Field<double>& u) const = 0;
 
   // The cycle. Boxes are the unknowns of the grid that is written.
+  [[nodiscard]] virtual std::unique_ptr<FinestOperator> constant_operator(const Equation& equation) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Operator> uniform_operator(const AnyGrid& grid, const Problem& problem,
                                                                    const LevelShape& shape) const = 0;
-  [[nodiscard]] virtual std::unique_ptr<Operator> varying_operator(const Box<3>& box,
-                                                                   const Coefficients& coefficients) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<FinestOperator> varying_operator(const Box<3>& box,
+                                                                         const Coefficients& coefficients) const = 0;
   [[nodiscard]] virtual Action restriction(const AnyGrid& grid, const Box<3>& box,
                                            const std::array<std::vector<Shares>, 3>& shares, const Field<float>& fine,
                                            const Field<float>& coarse) const = 0;

@@ -5,42 +5,11 @@
 
 #include <yoke/stencil/stage.hpp>
 
-#include "solve/stages/cycle_functors.hpp"
 #include "solve/stages/iteration_functors.hpp"
+#include "solve/stages/operators.hpp"
 #include "solve/stages/setup_functors.hpp"
 
 namespace yoke::detail::solve {
-
-/// `Arguments` is a tuple, of what the stages are given for their parameters `Given`.
-template <int N, class Rows, class Arguments, class... Given>
-class OperatorOf final : public Operator {
- public:
-  OperatorOf(const Box<3>& box, const Rows& rows, Arguments arguments)
-      : box_(last_axes<N>(box)), rows_(rows), arguments_(std::move(arguments)) {}
-
-  [[nodiscard]] Action first_sweep(float weight, const Field<float>& b, const Field<float>& z) const override {
-    return stage_of(FirstSweep<Rows, Given...>{rows_, weight}, b, next(z));
-  }
-  [[nodiscard]] Action sweep(float weight, const Field<float>& b, const Field<float>& z) const override {
-    return stage_of(Sweep<Rows, Given...>{rows_, weight}, b, z, next(z));
-  }
-  [[nodiscard]] Action defect(const Field<float>& b, const Field<float>& z, const Field<float>& to) const override {
-    return stage_of(Defect<Rows, Given...>{rows_}, b, z, next(to));
-  }
-  [[nodiscard]] Action energy(const Field<float>& b, const Field<float>& p, const EnergyTotals& totals) const override {
-    return stage_of(Energy<Rows, Given...>{rows_}, b, p, totals.slope.fed(), totals.energy.fed());
-  }
-
- private:
-  template <class Functor, class... Rest>
-  [[nodiscard]] Action stage_of(const Functor& functor, const Rest&... rest) const {
-    return std::apply([&](const auto&... given) { return stage(box_, functor, given..., rest...); }, arguments_);
-  }
-
-  Box<N> box_;
-  Rows rows_;
-  Arguments arguments_;
-};
 
 template <class T, int>
 struct ForAxis {
@@ -84,6 +53,9 @@ class StagesOf final : public Stages {
     return stage(last_axes<n>(unknowns), Randomise<n>{has_kinds}, kinds, u);
   }
 
+  [[nodiscard]] std::unique_ptr<FinestOperator> constant_operator(const Equation& equation) const override {
+    return std::make_unique<ConstantOperator<n>>(equation);
+  }
   [[nodiscard]] std::unique_ptr<Operator> uniform_operator(const AnyGrid& grid, const Problem& problem,
                                                            const LevelShape& shape) const override {
     const auto values = [&](int axis, double AxisLinks::* side) {
@@ -94,15 +66,15 @@ class StagesOf final : public Stages {
     };
     std::tuple profiles{Profile<float, A>(grid, values(A, &AxisLinks::low))...,
                         Profile<float, A>(grid, values(A, &AxisLinks::high))...};
-    using Uniform = OperatorOf<n, UniformRows<n>, decltype(profiles), typename ForAxis<float, A>::Type...,
+    using Uniform = OperatorOf<Operator, n, UniformRows<n>, decltype(profiles), typename ForAxis<float, A>::Type...,
                                typename ForAxis<float, A>::Type...>;
     return std::make_unique<Uniform>(shape.unknowns(), UniformRows<n>{static_cast<float>(problem.screening)},
                                      std::move(profiles));
   }
-  [[nodiscard]] std::unique_ptr<Operator> varying_operator(const Box<3>& box,
-                                                           const Coefficients& coefficients) const override {
+  [[nodiscard]] std::unique_ptr<FinestOperator> varying_operator(const Box<3>& box,
+                                                                 const Coefficients& coefficients) const override {
     std::tuple fields{coefficients.diagonal_excess, coefficients.faces[A]...};
-    using Varying = OperatorOf<n, VaryingRows<n>, decltype(fields), float, Along<float, A, 0, 1>...>;
+    using Varying = FinestOperatorOf<n, VaryingRows<n>, decltype(fields), float, Along<float, A, 0, 1>...>;
     return std::make_unique<Varying>(box, VaryingRows<n>{}, std::move(fields));
   }
   [[nodiscard]] Action restriction(const AnyGrid& grid, const Box<3>& box,
@@ -130,8 +102,7 @@ class StagesOf final : public Stages {
                    totals.least.fed(), totals.greatest.fed());
     };
     if (equation.resistivity) return stage_of(VaryingResidual<n>{constants}, *equation.resistivity);
-    const double diagonal = 2 * (z.coupling + y.coupling + x.coupling) + problem.screening;
-    return stage_of(UniformResidual<n>{constants, diagonal > 0 ? 1 / diagonal : 1});
+    return stage_of(UniformResidual<n>{constants, problem.diagonal() > 0 ? 1 / problem.diagonal() : 1});
   }
   [[nodiscard]] Action measure_cycle(const Box<3>& box, const Field<float>& b, const Field<float>& z,
                                      const CycleTotals& totals) const override {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "stencil/plan/scalar_code.hpp"
 
@@ -42,6 +43,26 @@ std::optional<IntegerRange> range_of(ElementType type) {
 bool reads(const ScalarCode& code, int source) {
   return std::ranges::any_of(code,
                              [&](const ScalarOp& op) { return op.a == source || op.b == source || op.c == source; });
+}
+
+ScalarCode in_waves(const ScalarCode& code) {
+  // For each register, the first wave in which it may be read, or written.
+  std::map<int, std::size_t> readable;
+  std::map<int, std::size_t> writable;
+  std::vector<ScalarCode> waves;
+  for (ScalarOp op : code) {
+    const std::vector sources = op.operation == Operation::total ? std::vector<int>{} : std::vector{op.a, op.b, op.c};
+    std::size_t wave = writable[op.target];
+    for (const int source : sources) wave = std::max(wave, readable[source]);
+    for (const int source : sources) writable[source] = std::max(writable[source], wave + 1);
+    readable[op.target] = writable[op.target] = wave + 1;
+    if (wave == waves.size()) waves.emplace_back();
+    op.joins_wave = !waves[wave].empty();
+    waves[wave].push_back(op);
+  }
+  ScalarCode ordered;
+  for (const ScalarCode& wave : waves) ordered.insert(ordered.end(), wave.begin(), wave.end());
+  return ordered;
 }
 
 double evaluate(const ScalarCode& code, std::span<double> registers) {

@@ -29,6 +29,7 @@ struct ScalarOp {
   ReduceOp reduce = ReduceOp::sum;  ///< of a total
   bool integer = false;             ///< the result must pass `misfit_of`
   bool finite = false;              ///< a comparison gives NaN for an infinite operand, as it always does for NaN
+  bool joins_wave = false;          ///< it is independent of the ops before it, back to one that does not join
   int target = 0;
   int a = 0;  ///< for a total, the reduction's number
   int b = 0;
@@ -99,6 +100,9 @@ YOKE_FUNCTION Misfit misfit_of(const ScalarOp& op, double result, double b, doub
 
 /// Whether code that has no totals reads that register.
 bool reads(const ScalarCode& code, int source);
+
+/// The same ops, reordered into as few waves as their registers allow. A GPU runs a wave's ops side by side.
+ScalarCode in_waves(const ScalarCode& code);
 
 /// Runs code that has no totals, and returns its last result.
 double evaluate(const ScalarCode& code, std::span<double> registers);

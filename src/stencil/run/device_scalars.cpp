@@ -19,7 +19,7 @@ DeviceScalars::DeviceScalars(const BoundStep& step, const PassPlan& plan, Transp
     const std::vector<Pass>& passes = plan.sequences[sequence].passes;
     for (int position = 0; position < std::ssize(passes); ++position) {
       if (const auto* pass = std::get_if<pass::Scalars>(&passes[position]))
-        passes_[{sequence, position}] = append(pass->code);
+        passes_[{sequence, position}] = append(in_waves(pass->code));
     }
     tests_.push_back(append(step.graph.sequences[sequence].test));
   }

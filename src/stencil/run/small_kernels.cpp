@@ -1,3 +1,4 @@
+#include <yoke/core/detail/warp.hpp>
 #include <yoke/runtime/detail/loops.hpp>
 
 #include "stencil/run/small_kernels.hpp"
@@ -101,20 +102,30 @@ struct RunScalars {
   ScalarPassArgs args;
 
   YOKE_FUNCTION void operator()(std::int64_t /*only*/) const {
+    const int count = op_count();
+    for (int position = 0; position < count; ++position) run(op_at(position));
+    close_turn();
+  }
+
+  [[nodiscard]] YOKE_FUNCTION bool is_skipped() const { return args.skip != nullptr && *args.skip != 0; }
+  [[nodiscard]] YOKE_FUNCTION int op_count() const { return is_skipped() ? 0 : args.code_size + args.test_size; }
+  [[nodiscard]] YOKE_FUNCTION ScalarOp op_at(int position) const {
+    return position < args.code_size ? args.code[position] : args.test[position - args.code_size];
+  }
+
+  YOKE_FUNCTION void close_turn() const {
     LoopFlags* const flags = args.closed;
-    if (flags != nullptr) flags->earlier_outcome = flags->outcome;
-    if (args.skip != nullptr && *args.skip != 0) return;
-    double result = 0;
-    for (int position = 0; position < args.code_size + args.test_size; ++position)
-      result = run(position < args.code_size ? args.code[position] : args.test[position - args.code_size]);
     if (flags == nullptr) return;
-    if (args.test_size > 0 && result != 0) flags->outcome = result == 1 ? LoopFlags::passed : LoopFlags::undecided;
+    flags->earlier_outcome = flags->outcome;
+    if (is_skipped()) return;
+    const double result = args.test_size > 0 ? args.registers[args.test[args.test_size - 1].target] : 0;
+    if (result != 0) flags->outcome = result == 1 ? LoopFlags::passed : LoopFlags::undecided;
     for (int number = 0; args.log != nullptr && number < args.register_count; ++number)
       args.log[flags->turns * args.register_count + number] = args.registers[number];
     ++flags->turns;
   }
 
-  [[nodiscard]] YOKE_FUNCTION double run(const ScalarOp op) const {
+  YOKE_FUNCTION void run(const ScalarOp op) const {
     double* const registers = args.registers;
     const double result =
         op.operation == Operation::total ? total(op) : apply(op, registers[op.a], registers[op.b], registers[op.c]);
@@ -124,7 +135,6 @@ struct RunScalars {
     } else if (*args.misfit == 0) {  // stages run on until the host looks, so the target keeps a value that fits
       *args.misfit = static_cast<int>(misfit);
     }
-    return result;
   }
 
   [[nodiscard]] YOKE_FUNCTION double total(const ScalarOp& op) const {
@@ -140,7 +150,22 @@ struct RunScalars {
 
 #ifdef __CUDACC__
 constexpr unsigned staging_threads = 256;
-constexpr std::size_t most_staged_bytes = 32 << 10;
+constexpr std::size_t most_staged_bytes = 48 << 10;
+
+/// A lane takes an op of the next wave.
+__device__ void run_in_waves(const RunScalars& scalars) {
+  const auto lane = static_cast<int>(threadIdx.x);
+  for (int first = 0, count = scalars.op_count(); first < count;) {
+    const ScalarOp op = first + lane < count ? scalars.op_at(first + lane) : ScalarOp{};
+    const unsigned later_waves = __ballot_sync(all_warp_lanes, lane > 0 && !op.joins_wave);
+    const int size = later_waves != 0 ? __ffs(static_cast<int>(later_waves)) - 1 : warp_lanes;
+    if (lane < size) scalars.run(op);
+    __syncwarp();
+    first += size;
+  }
+  __syncwarp();
+  if (lane == 0) scalars.close_turn();
+}
 
 /// Each of one thread's loads would wait for the one before. So a block fetches all into shared memory at once.
 __global__ void run_staged_scalars(ScalarPassArgs args) {
@@ -153,7 +178,7 @@ __global__ void run_staged_scalars(ScalarPassArgs args) {
   const auto word_at = [&](int word) { return word < state_words ? state + word : limbs + (word - state_words); };
   for (auto word = static_cast<int>(threadIdx.x); word < words; word += staging_threads) staged[word] = *word_at(word);
   __syncthreads();
-  if (threadIdx.x == 0) {
+  if (threadIdx.x < warp_lanes) {
     const auto restage = [&]<class T>(T*& pointer) {
       const std::ptrdiff_t offset = reinterpret_cast<const std::byte*>(pointer) - args.state.data();
       if (pointer != nullptr) pointer = reinterpret_cast<T*>(reinterpret_cast<std::byte*>(staged) + offset);
@@ -161,7 +186,7 @@ __global__ void run_staged_scalars(ScalarPassArgs args) {
     restage(args.registers), restage(args.code), restage(args.misfit);
     restage(args.skip), restage(args.closed), restage(args.test);
     args.accumulators = reinterpret_cast<LongAccumulator*>(staged + state_words);
-    RunScalars{args}(0);
+    run_in_waves({args});
   }
   __syncthreads();
   for (auto word = static_cast<int>(threadIdx.x); word < words; word += staging_threads) {

@@ -188,7 +188,7 @@ GpuKernels make_gpu_kernels() {
     kernels.exact = plain_kernel<P, PlainShape<dimensions, width, std::min(length, 2)>, true>();
     kernels.total = {reinterpret_cast<const void*>(total_partials<threads>), {threads, 1, 1}};
   }
-  if constexpr (!P::sees_index) {
+  if constexpr (!guards_each_cell<P>) {
     kernels.plain_by_cell = plain_kernel<P, PlainShape<dimensions, 1, 1>>();
     if constexpr (P::reductions > 0) kernels.exact_by_cell = plain_kernel<P, PlainShape<dimensions, 1, 1>, true>();
   }

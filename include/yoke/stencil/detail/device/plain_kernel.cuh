@@ -24,6 +24,11 @@ struct PlainShape {
   static constexpr int tile_z = N == 3 ? Length : 1;
 };
 
+/// Whether a thread tests each cell before it calls the functor. If not, it calls it beyond the ends of the box too,
+/// and discards the results, so that no branch parts the cells' loads.
+template <class P>
+inline constexpr bool guards_each_cell = P::operands.count(Role::index) > 0 || P::operands.crosses_grids();
+
 template <class P, class Shape, bool Exact>
 class PlainSweep {
  public:
@@ -249,6 +254,8 @@ class PlainSweep {
       for (int i = 0; i < width; ++i) {
         Index<3> index = along(first, k);
         index[2] += i;
+        if constexpr (!guards_each_cell<P>)  // a profile ends with the grid
+          index[2] = std::clamp<std::int64_t>(index[2], args_.box.begin[2], args_.box.end[2] - 1);
         Cell<P> cell{{}, index, args_.step, &args_.parameters, tallies_, &stray_, Exact ? terms[k][i] : nullptr};
         for_each_reduction<P>(
             [&](int r, ReduceOp) { terms[k][i][r].overflow = has(in_box, i) ? exact_[r].total : nullptr; });
@@ -264,7 +271,7 @@ class PlainSweep {
             cell.operands[I] = {args_.operands[I]};
           }
         });
-        call_if<P::sees_index>(has(in_box, i), cell);
+        call_if(has(in_box, i), cell);
       }
     }
 #pragma unroll
@@ -285,10 +292,8 @@ class PlainSweep {
     });
   }
 
-  /// Where it is allowed, calls the functor regardless and discards its tallies, so that no branch parts the loads.
-  template <bool Branch>
   __device__ __forceinline__ void call_if(bool inside, Cell<P> cell) {
-    if constexpr (Branch) {
+    if constexpr (guards_each_cell<P>) {
       if (inside) call(functor_, cell);
     } else {
       Tally trial[P::tallies];

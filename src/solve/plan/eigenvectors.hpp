@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+namespace yoke::detail::solve {
+
+struct Eigensystem {
+  std::vector<double> values;   ///< in no order
+  std::vector<double> vectors;  ///< orthonormal, one after another
+};
+
+/// Of a small symmetric matrix, by Jacobi's rotations. They take only arithmetic and roots, so unlike a LAPACK they
+/// give the same bits on every host.
+Eigensystem eigensystem_of(std::vector<double> matrix, int size);
+
+}  // namespace yoke::detail::solve
