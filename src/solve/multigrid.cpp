@@ -11,8 +11,11 @@
 namespace yoke::detail::solve {
 namespace {
 
-/// Jacobi's eigenvalues end at 2. Sweeps cost little once they share a pass, and four damp all that is above 0.4.
-constexpr auto sweep_weights = chebyshev_weights<4>(0.4, 2);
+/// Jacobi's eigenvalues end at 2. The finest level's sweeps must leave the roughest errors smallest, since those make
+/// the residual. A coarser level's reach further down, to make up for the interpolation.
+constexpr std::array<double, 4> sweep_weights(std::size_t level) {
+  return chebyshev_weights<4>(level == 0 ? 0.5 : 0.25, 2);
+}
 
 /// A grid of any dimensions that can be coarsened.
 struct LevelGrid : AnyGrid {
@@ -113,17 +116,17 @@ class Builder {
     return network;
   }
 
-  static void add_sweeps(const Level& level, std::size_t first, std::vector<Action>& actions) {
-    for (const double weight : std::span(sweep_weights).subspan(first))
+  static void add_sweeps(const Level& level, std::span<const double> weights, std::vector<Action>& actions) {
+    for (const double weight : weights)
       actions.push_back(level.matrix->sweep(weight, level.right_side, level.correction));
   }
 
   [[nodiscard]] std::vector<Action> descent(std::size_t number) const {
     const Level& fine = levels_[number];
     const Level& coarse = levels_[number + 1];
-    std::vector actions =
-        fine.matrix->first_sweeps(sweep_weights[0], sweep_weights[1], fine.right_side, fine.correction);
-    add_sweeps(fine, 2, actions);
+    const std::array weights = sweep_weights(number);
+    std::vector actions = fine.matrix->first_sweeps(weights[0], weights[1], fine.right_side, fine.correction);
+    add_sweeps(fine, std::span(weights).subspan(2), actions);
     actions.push_back(fine.matrix->defect(fine.right_side, fine.correction, fine.defect));
     // With constant k an equation is for a unit of volume, so that its coefficients are profiles.
     std::array<std::vector<Shares>, 3> shares;
@@ -137,7 +140,7 @@ class Builder {
   [[nodiscard]] std::vector<Action> ascent(std::size_t number) const {
     const Level& fine = levels_[number];
     std::vector actions{stages_.add_correction(fine.shape.unknowns(), levels_[number + 1].correction, fine.correction)};
-    add_sweeps(fine, 0, actions);
+    add_sweeps(fine, sweep_weights(number), actions);
     return actions;
   }
 

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -206,6 +207,7 @@ class WarpEmulator final : public detail::KernelMaker {
                                                                 const detail::KernelText& text,
                                                                 const std::string& /*cache*/,
                                                                 bool may_compile) const override {
+    const std::scoped_lock lock(mutex_);
     if (!may_compile && !made_.contains(text.source)) return nullptr;
     std::shared_ptr<const EmulatedKernel>& kernel = made_[text.source];
     if (!kernel) kernel = std::make_shared<EmulatedKernel>(text);
@@ -213,6 +215,7 @@ class WarpEmulator final : public detail::KernelMaker {
   }
 
  private:
+  mutable std::mutex mutex_;
   mutable std::map<std::string, std::shared_ptr<const EmulatedKernel>> made_;
 };
 

@@ -94,6 +94,29 @@ struct MultiplyAlongAxis {
   }
 };
 
+#ifdef __CUDACC__
+constexpr int product_threads = 64;
+
+/// A product has few items, and waits for memory. So it takes small blocks, and registers for many loads at once.
+template <class Body>
+__global__ void __launch_bounds__(product_threads, 1) product_kernel(int count, Body body) {
+  const auto item = static_cast<int>(blockIdx.x * product_threads + threadIdx.x);
+  if (item < count) body(item);
+}
+#endif
+
+template <class Body>
+void launch_product(const Stream& stream, int count, Body body, const std::vector<MemoryAccess>& accesses) {
+#ifdef __CUDACC__
+  if (stream.device().info().runs_warp_kernels && count > 0) {
+    std::array<void*, 2> arguments{&count, &body};
+    return launch(stream, {reinterpret_cast<const void*>(product_kernel<Body>), {product_threads, 1, 1}},
+                  {static_cast<unsigned>(ceil_div(count, product_threads)), 1, 1}, arguments);
+  }
+#endif
+  launch_for(stream, count, body, accesses);
+}
+
 struct Unpack {
   OwnedCells cells;
   Index<3> size;
@@ -189,11 +212,11 @@ class CoarseSolver final : public Gatherer {
                        const int* skip, const std::vector<MemoryAccess>& accesses) {
     auto* const work = memory.workspace.data<double>();
     const Matrix& matrix = memory.sparse[product.matrix];
-    launch_for(stream, matrix.rows,
-               Multiply<Batch>{matrix.starts.data<std::int32_t>(), matrix.entries.data<Sparse::Entry>(), input,
-                               product.addend < 0 ? nullptr : work + product.addend, product.weight,
-                               work + product.output, skip},
-               accesses);
+    launch_product(stream, matrix.rows,
+                   Multiply<Batch>{matrix.starts.data<std::int32_t>(), matrix.entries.data<Sparse::Entry>(), input,
+                                   product.addend < 0 ? nullptr : work + product.addend, product.weight,
+                                   work + product.output, skip},
+                   accesses);
   }
 
   template <int Outputs>
@@ -201,7 +224,7 @@ class CoarseSolver final : public Gatherer {
                                   const int* skip) {
     const MultiplyAlongAxis<Outputs> body{matrix.data<double>(), work + product.input, work + product.output,
                                           product.length,        product.lines,        skip};
-    launch_for(stream, std::int64_t{product.lines} * body.items_in_line(), body, {});
+    launch_product(stream, product.lines * body.items_in_line(), body, {});
   }
 
   CoarsePlan plan_;  ///< without its sparse matrices, which only the devices keep

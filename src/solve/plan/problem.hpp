@@ -26,6 +26,8 @@ struct Axis {
   End low = End::zero_flux;
   End high = End::zero_flux;
   double coupling = 0;  ///< the conductance between neighbours of the best conductor; 0 if nothing flows this way
+
+  friend bool operator==(const Axis&, const Axis&) = default;
 };
 
 struct Problem {

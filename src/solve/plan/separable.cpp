@@ -53,8 +53,11 @@ CoarsePlan plan_separable(const Problem& problem, const LevelShape& shape) {
 
   std::array<Modes, 3> modes;
   for (int axis = 0; axis < 3; ++axis) {
-    modes[axis] = modes_along(problem.axes[axis], shape.widths[axis], static_cast<int>(unknowns.begin[axis]),
-                              static_cast<int>(unknowns.extent(axis)));
+    const bool repeats =
+        axis > 0 && problem.axes[axis] == problem.axes[axis - 1] && shape.widths[axis] == shape.widths[axis - 1];
+    modes[axis] = repeats ? modes[axis - 1]
+                          : modes_along(problem.axes[axis], shape.widths[axis], static_cast<int>(unknowns.begin[axis]),
+                                        static_cast<int>(unknowns.extent(axis)));
   }
   std::vector<double> inverses;
   for (int number = 0; number < count; ++number) {

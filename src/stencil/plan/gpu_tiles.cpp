@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <climits>
+#include <tuple>
 
 #include <yoke/core/detail/warp.hpp>
 #include <yoke/plan/detail/halo.hpp>
@@ -135,9 +136,18 @@ class Tiler {
                        tile.owned[0].end + schedule_.iterations_after};
     tile.iterations.begin -= odd_part(tile.iterations.begin);
 
+    const bool is_all_careful = !has_slices() || odd_part(tile.first_cell) != 0 || !has_regular_lanes(tile);
+    const auto [known, is_new] =
+        stretches_by_slices_.try_emplace({tile.owned[0].begin, at_edge, is_all_careful}, tile.first_stretch);
+    if (!is_new && !depends_on_column()) {
+      tile.first_stretch = known->second;
+      tile.first_visit = 0;
+      tiles_.tiles.push_back(tile);
+      return;
+    }
+
     careful_.clear();
-    if (!has_slices() || odd_part(tile.first_cell) != 0 || !has_regular_lanes(tile))
-      careful_.push_back(tile.iterations);
+    if (is_all_careful) careful_.push_back(tile.iterations);
     for (const int origin : schedule_.loaded) {
       const int lag = schedule_.version_lags[origin] - 1;  // each iteration loads for a later one
       Range direct = kernel_range(schedule_, work_.stored, 0);
@@ -155,6 +165,11 @@ class Tiler {
     tiles_.visits.push_back({INT_MAX});
     add_stretches(tile.iterations);
     tiles_.tiles.push_back(tile);
+  }
+
+  /// Whether tiles of the same slices, and both at an edge or neither, can differ in their stretches or visits.
+  [[nodiscard]] bool depends_on_column() const {
+    return !points_.empty() || std::ranges::count(schedule_.forms, Form::careful) > 0;
   }
 
   /// A line has only one, which is at both ends and so is careful.
@@ -233,6 +248,7 @@ class Tiler {
   std::map<int, Box<3>> quick_boxes_;  ///< by node, like the next
   std::map<int, std::vector<PlacedPoint>> points_;
   std::vector<Range> careful_;  ///< iterations of the tile that is being added
+  std::map<std::tuple<int, bool, bool>, int> stretches_by_slices_;
   GpuTiles tiles_;
 };
 

@@ -59,6 +59,25 @@ Effect effect_of(const StepGraph& graph, const Pass& pass) {
   return effect;
 }
 
+/// What later passes read of the fields that the pass at `start` writes, going round the loop.
+FieldReaches read_before_rewritten(const StepGraph& graph, const std::vector<Effect>& effects, std::size_t start) {
+  FieldReaches reaches;
+  for (const int origin : effects[start].writes) {
+    const int written = holder_after(effects[start].swaps, origin, effects[start].swaps.depth);
+    int holder = written;  // of these values, which swaps can pass through every field
+    for (std::size_t later = 1; later <= effects.size() * graph.fields.size(); ++later) {
+      const Effect& effect = effects[(start + later) % effects.size()];
+      if (const auto read = effect.reads.find(holder); read != effect.reads.end())
+        merge(reaches, written, read->second);
+      if (std::ranges::count(effect.writes, holder) > 0) break;
+      const int next_holder = holder_after(effect.swaps, holder, effect.swaps.depth);
+      if (graph.fields[holder].sides != graph.fields[next_holder].sides) break;  // the halo would be wrong there
+      holder = next_holder;
+    }
+  }
+  return reaches;
+}
+
 }  // namespace
 
 FieldReaches halos_read(const StepGraph& graph, const StageNode& stage, int depth) {
@@ -103,27 +122,16 @@ FieldReaches halos_read(const StepGraph& graph, const Decomposition& split, cons
   return reaches;
 }
 
-FieldReaches halos_sent(const StepGraph& graph, const PassPlan& plan, int sequence, const Pass& writer) {
+std::vector<FieldReaches> halos_sent(const StepGraph& graph, const PassPlan& plan, int sequence) {
   std::vector<const Pass*> passes;
   flatten(plan, sequence, passes);
   std::vector<Effect> effects;
   effects.reserve(passes.size());
   for (const Pass* pass : passes) effects.push_back(effect_of(graph, *pass));
-  const std::size_t start = std::ranges::find(passes, &writer) - passes.begin();
-  FieldReaches reaches;
-  for (const int origin : effects[start].writes) {
-    const int written = holder_after(effects[start].swaps, origin, effects[start].swaps.depth);
-    int holder = written;  // of these values, which swaps can pass through every field
-    for (std::size_t later = 1; later <= effects.size() * graph.fields.size(); ++later) {
-      Effect& effect = effects[(start + later) % effects.size()];
-      merge(reaches, written, effect.reads[holder]);
-      if (std::ranges::count(effect.writes, holder) > 0) break;
-      const int next_holder = holder_after(effect.swaps, holder, effect.swaps.depth);
-      if (graph.fields[holder].sides != graph.fields[next_holder].sides) break;  // the halo would be wrong there
-      holder = next_holder;
-    }
-  }
-  return reaches;
+  std::vector<FieldReaches> sends;
+  for (const Pass& writer : plan.sequences[sequence].passes)
+    sends.push_back(read_before_rewritten(graph, effects, std::ranges::find(passes, &writer) - passes.begin()));
+  return sends;
 }
 
 std::vector<Margins> plan_margins(const StepGraph& graph, const PassPlan& plan) {

@@ -167,8 +167,10 @@ class Planner {
 
   void add_sends(int sequence) {
     std::vector<Pass>& passes = plan_.sequences[sequence].passes;
-    for (Pass& pass : passes) {
-      const FieldReaches sends = halos_sent(graph_, plan_, sequence, pass);
+    const std::vector<FieldReaches> all_sends = halos_sent(graph_, plan_, sequence);
+    for (std::size_t position = 0; position < passes.size(); ++position) {
+      Pass& pass = passes[position];
+      const FieldReaches& sends = all_sends[position];
       if (auto* points = std::get_if<pass::Points>(&pass)) points->sends = sends;
       if (auto* sweep = std::get_if<pass::Sweep>(&pass)) {
         sweep->sends = sends;

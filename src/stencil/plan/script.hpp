@@ -211,6 +211,8 @@ class ScriptWriter {
   void rewind(const Buffers& kept);
 
   [[nodiscard]] const Buffers& buffers() const { return buffers_; }
+  /// The instructions that have not been taken.
+  [[nodiscard]] std::size_t size() const { return script_.instructions.size(); }
   /// What has been written since the last call.
   Script take() { return std::exchange(script_, {}); }
 

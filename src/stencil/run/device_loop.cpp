@@ -11,8 +11,10 @@
 namespace yoke::detail {
 namespace {
 
-/// A batch is issued in scripts of this many passes of the loop, which are short enough to come again and again.
+/// A batch is issued in scripts that are short enough to come again and again. One ends after this many passes of the
+/// loop, or after a long one.
 constexpr int script_turns = 8;
+constexpr std::size_t long_turn_instructions = 32;
 
 class DeviceLoop {
  public:
@@ -109,9 +111,11 @@ class DeviceLoop {
                 .logs = logs,
                 .gate = {test.empty() ? -1 : sequence}};
       turn.tests = sequence == 0 ? run_.is_tested(turn.step) : !test.empty();
+      const std::size_t written = writer_.size();
       add_turn(sequence, turn);
+      const bool is_long = writer_.size() >= written + long_turn_instructions;
       if (!test.empty()) after.push_back(writer_.buffers());
-      if (passes % script_turns == 0) issue();
+      if (passes % script_turns == 0 || is_long) issue();
     }
     issue();
 

@@ -1,6 +1,6 @@
 #include <algorithm>
+#include <atomic>
 #include <future>
-#include <mutex>
 
 #include <yoke/core/detail/warp.hpp>
 #include <yoke/core/error.hpp>
@@ -14,6 +14,8 @@
 
 namespace yoke::detail {
 namespace {
+
+constexpr std::size_t most_compiler_threads = 8;
 
 class LoadedKernel final : public FusedKernel {
  public:
@@ -48,22 +50,18 @@ class NvrtcMaker final : public KernelMaker {
                                                         const std::string& cache, bool may_compile) const override {
     const int architecture = gpu_traits(device).architecture;
     const std::string key = nvrtc_settings(architecture) + text.source;
-    const std::scoped_lock lock(mutex_);
-    if (key != latest_key_) {
+    // The thread's other devices want the same kernel next, and the disk may not have taken it.
+    thread_local std::string latest_key;
+    thread_local std::string latest_cubin;
+    if (key != latest_key) {
       std::optional<std::string> cubin = KernelCache(cache).load(key);
       if (!cubin && !may_compile) return nullptr;
       if (!cubin) KernelCache(cache).store(key, cubin.emplace(compile_with_nvrtc(text.source, architecture).cubin));
-      latest_cubin_ = *std::move(cubin);
-      latest_key_ = key;
+      latest_cubin = *std::move(cubin);
+      latest_key = key;
     }
-    return std::make_shared<LoadedKernel>(device, latest_cubin_, text);
+    return std::make_shared<LoadedKernel>(device, latest_cubin, text);
   }
-
- private:
-  // The other devices want the same kernel next, and the disk may not have taken it.
-  mutable std::mutex mutex_;
-  mutable std::string latest_key_;
-  mutable std::string latest_cubin_;
 };
 
 const KernelMaker& maker_for(const Experiment& experiment) {
@@ -121,8 +119,9 @@ std::optional<FusedKernels> make_fused_kernels(const BoundStep& step, const Pass
 
   const KernelMaker& maker = maker_for(experiment);
   const std::string cache = options.tune.cache_folder.empty() ? tuning_cache_folder() : options.tune.cache_folder;
-  std::future<bool> made = std::async(std::launch::async, [&] {
-    for (std::size_t pass = 0; pass < passes.size(); ++pass) {
+  std::atomic<std::size_t> next_pass = 0;
+  const auto make_some = [&] {
+    for (std::size_t pass = next_pass++; pass < passes.size(); pass = next_pass++) {
       const KernelText text = text_of(step, plan, *passes[pass], plan.architecture);
       for (std::size_t local = 0; local < devices.size(); ++local) {
         if (!maker.traits(devices[local])) continue;
@@ -131,17 +130,22 @@ std::optional<FusedKernels> make_fused_kernels(const BoundStep& step, const Pass
       }
     }
     return true;
-  });
+  };
+  std::vector<std::future<bool>> workers(std::min(passes.size(), most_compiler_threads));
+  for (std::future<bool>& worker : workers) worker = std::async(std::launch::async, make_some);
+  const auto is_ready = [](const std::future<bool>& worker) {
+    return worker.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready;
+  };
   // The ranks keep meeting meanwhile, so that one which waits for another's compiler does not time out.
   ProcessGroup& processes = step.team().processes();
   const auto on_all = [&](bool holds) {
     const char mine = holds ? 1 : 0;
     return std::ranges::min(processes.all_gather_values<char>({&mine, 1})) != 0;
   };
-  while (!on_all(made.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready)) {
+  while (!on_all(std::ranges::all_of(workers, is_ready))) {
   }
   bool complete = false;
-  processes.agree([&] { complete = made.get(); });
+  processes.agree([&] { complete = std::ranges::all_of(workers, &std::future<bool>::get); });
   return on_all(complete) ? std::optional(std::move(kernels)) : std::nullopt;
 }
 

@@ -34,7 +34,7 @@ class KernelMaker {
 
   /// None for a device that has no use for such kernels. Throws Unavailable if it has, and they cannot be made.
   [[nodiscard]] virtual std::optional<GpuTraits> traits(const Device& device) const = 0;
-  /// Null if it would have to compile, and may not.
+  /// Null if it would have to compile, and may not. Several threads call it at once.
   [[nodiscard]] virtual std::shared_ptr<const FusedKernel> make(const Device& device, const KernelText& text,
                                                                 const std::string& cache, bool may_compile) const = 0;
 };

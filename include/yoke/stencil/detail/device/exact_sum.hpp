@@ -157,15 +157,20 @@ struct ExactSum {
   double parts[length] = {};
 
   YOKE_FUNCTION void add(double term) {
-    if (std::fabs(term) < 0x1p960) {  // so that no part can overflow
-      for (double& part : parts) {    // Knuth's two-sum
-        const double sum = part + term;
-        const double taken = sum - part;
-        term = (part - (sum - taken)) + (term - taken);
-        part = sum;
-      }
-    }
+    const bool fits = std::fabs(term) < 0x1p960;  // so that no part can overflow
+    if (fits) term = add_to_part(parts[1], add_to_part(parts[0], term));
+    if (term == 0) return;
+    if (fits) term = add_to_part(parts[2], term);
     if (term != 0) total->add(term);
+  }
+
+  /// Knuth's two-sum. Returns what rounding has left out.
+  YOKE_FUNCTION static double add_to_part(double& part, double term) {
+    const double sum = part + term;
+    const double taken = sum - part;
+    const double rest = (part - (sum - taken)) + (term - taken);
+    part = sum;
+    return rest;
   }
 
   YOKE_FUNCTION void add(const CellTerms& cell) {
