@@ -24,21 +24,24 @@ Storage& FieldState::storage() {
     }
     require_memory(grid->team, needed);
     lay_out(1);
+    grid->sync();
   }
   return *current;
 }
 
 void FieldState::lay_out(int copies) {
   const auto allocate = [&] {
-    auto storage = std::make_shared<Storage>(grid->team, grid->streams, grid->level().layout, type.size);
-    grid->sync();
-    return storage;
+    return std::make_shared<Storage>(grid->team, grid->streams, grid->level().layout, type.size);
   };
   grid->split_is_settled = true;
   std::erase_if(spares, [&](const auto& spare) { return spare->layout() != grid->level().layout; });
-  if (!current || current->layout() != grid->level().layout) {
+  if (!current) {
+    current = allocate();
+    valid_halo = {};
+  }
+  if (current->layout() != grid->level().layout) {
     const std::shared_ptr<Storage> moved = allocate();
-    for (int local = 0; current && local < grid->local_count(); ++local) {
+    for (int local = 0; local < grid->local_count(); ++local) {
       const Box<3>& owned = grid->owned(local);
       if (owned.empty()) continue;
       copy({moved->address(local, owned.begin), moved->pitch(local), current->address(local, owned.begin),

@@ -67,7 +67,8 @@ struct FieldState : Claimable {
 
   /// `current`, allocated if need be. Throws InputError while a step is running on the field.
   Storage& storage();
-  /// Moves the field to the grid's layout, and gives it at least that many copies.
+  /// Moves the field to the grid's layout, and gives it at least that many copies. The grid's streams may then still be
+  /// clearing them.
   void lay_out(int copies);
   /// `current` first.
   [[nodiscard]] std::vector<std::shared_ptr<Storage>> copies() const;

@@ -66,28 +66,32 @@ Sparse operator*(const Sparse& left, const Sparse& right) {
 
 /// By Gauss and Jordan, in place.
 Sparse inverse(const Sparse& matrix) {
+  // Gaussian elimination, on the matrix with the identity beside it. Zeros outside its band cost nothing.
   const int size = matrix.rows();
-  std::vector<std::vector<double>> dense(size, std::vector<double>(size));
+  std::vector dense(size, std::vector<double>(2 * static_cast<std::size_t>(size)));
   for (int row = 0; row < size; ++row) {
     for (const auto& [value, column] : matrix[row]) dense[row][column] = value;
+    dense[row][size + row] = 1;
   }
+  const auto eliminate = [&](int row, int step, int first_column, int end_column) {
+    const double factor = dense[row][step];
+    for (int column = first_column; factor != 0 && column < end_column; ++column)
+      dense[row][column] -= factor * dense[step][column];
+  };
   for (int step = 0; step < size; ++step) {
     // A pivot that rounding has eaten would leave the inverse indefinite.
-    std::vector<double>& pivot_row = dense[step];
-    const double reciprocal = 1 / std::max(pivot_row[step], 0x1p-46 * matrix.diagonal(step));
-    pivot_row[step] = 1;
-    for (double& value : pivot_row) value *= reciprocal;
-    for (int row = 0; row < size; ++row) {
-      const double factor = dense[row][step];
-      if (row == step || factor == 0) continue;
-      dense[row][step] = 0;
-      for (int column = 0; column < size; ++column) dense[row][column] -= factor * pivot_row[column];
-    }
+    const double reciprocal = 1 / std::max(dense[step][step], 0x1p-46 * matrix.diagonal(step));
+    for (double& value : dense[step]) value *= reciprocal;
+    for (int row = step + 1; row < size; ++row) eliminate(row, step, step + 1, size + step + 1);
   }
+  for (int step = size - 1; step > 0; --step) {
+    for (int row = 0; row < step; ++row) eliminate(row, step, size, 2 * size);
+  }
+
   Sparse result(size);
   std::vector<Sparse::Entry> entries;
   for (const std::vector<double>& row : dense) {
-    for (int column = 0; column < size; ++column) entries.push_back({row[column], column});
+    for (int column = 0; column < size; ++column) entries.push_back({row[size + column], column});
     result.add_row(entries);
   }
   return result;

@@ -75,8 +75,14 @@ Rewind lay_out_fields(const BoundStep& step, const PassPlan& plan, const Layouts
   }
   for (std::size_t grid = 0; grid < layouts.size(); ++grid) step.grids[grid]->layout = layouts[grid];
   // A field that moves needs its old and new memory at once, so all move before any takes spares.
-  for (const auto& field : step.fields) field->lay_out(1);
-  for (std::size_t field = 0; field < copies.size(); ++field) step.fields[field]->lay_out(copies[field]);
+  try {
+    for (const auto& field : step.fields) field->lay_out(1);
+    for (std::size_t field = 0; field < copies.size(); ++field) step.fields[field]->lay_out(copies[field]);
+  } catch (const Error&) {
+    step.grids.front()->sync();
+    throw;
+  }
+  if (!ready) step.grids.front()->sync();
   return rewind;
 }
 
