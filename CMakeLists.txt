@@ -3,6 +3,7 @@ project(yoke VERSION 0.1.0 DESCRIPTION "All the GPUs of a machine or cluster, as
 
 option(YOKE_BUILD_COMMAND "Build the yoke command" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(YOKE_BUILD_PYTHON "Build the Python package, for the interpreter in Python_EXECUTABLE" OFF)
 option(YOKE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_INSTALL "Install yoke, and make its packages" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
@@ -57,6 +58,10 @@ endif()
 if(YOKE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(YOKE_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(YOKE_INSTALL)

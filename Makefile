@@ -9,7 +9,7 @@ PREFIX ?= /usr/local
 # The system's, for which `configure` installs NumPy.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
-.PHONY: all run test test-sycl report install package installable lint format configure clean
+.PHONY: all run python test test-sycl report install package installable lint format configure configure-python clean
 .NOTPARALLEL:
 
 all: configure
@@ -22,7 +22,11 @@ run: configure
 	cd build && bin/yoke solve start.npy --conductivity k.npy --fixed pipes.npy --zero-flux y -o heat.npy --image heat.png
 	@echo "Heat around obstacles is drawn in build/heat.png"
 
-test: all
+# The Python package, to be imported from build/python.
+python: configure-python
+	cmake --build build --parallel $(JOBS) --target yoke_python
+
+test: $(if $(filter release ci,$(PRESET)),configure-python) all
 	ctest --preset $(PRESET) --parallel $(JOBS)
 
 test-sycl:
@@ -44,7 +48,7 @@ installable: override PRESET = release
 installable: configure
 	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_libraries yoke_completion
 
-lint: configure
+lint: configure-python
 	scripts/lint --jobs $(JOBS) $(FILES)
 
 format:
@@ -53,6 +57,9 @@ format:
 configure:
 	@scripts/install-packages
 	cmake --preset $(PRESET) $(OPTIONS)
+
+configure-python: configure
+	bash -ec 'source scripts/tools.sh; configure_python'
 
 clean:
 	rm -rf build build-asan build-fuzz build-sycl build-tsan build-volta

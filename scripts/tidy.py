@@ -53,6 +53,7 @@ def clang_flags(command: str, build: Path) -> list[str]:
     expanded = re.sub(r"--options-file (\S+)", lambda match: (build / match[1]).read_text(), command)
     joined = re.sub(r"(?<= -isystem)[ =]", "", expanded)
     kept = [word for word in shlex.split(joined) if re.match(r"-(I|isystem|D|U|march|mavx|mfma)", word)]
+    kept = [word for word in kept if not word.startswith("-DNB_BACKEND_PYPI=")]  # a name that looks like a subtraction
     if " -fsycl " in command:
         kept += sycl_flags(build)
     return ["-std=c++20", *kept, *(cuda_flags(build) if " -x cu " in command else [])]

@@ -3,6 +3,7 @@
 
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/yoke-tools
 venv=$tools/venv
+python_env=$tools/python
 
 # need_wheel NAME VERSION [pip's options]
 need_wheel() {
@@ -22,6 +23,22 @@ need_linters() {
   scripts/install-packages git clang-22 clang-format-22 clang-tidy-22
   need_wheel ruff 0.17.8
   need_wheel mypy 2.5.0
+}
+
+# The Python package's environment. It is apart from the system's packages, whose NumPy is too old.
+need_python() {
+  cmp --quiet python/requirements.txt "$python_env/requirements.txt" && return
+  echo "Installing python/requirements.txt in $python_env" >&2
+  scripts/install-packages python3-dev python3-venv && /usr/bin/python3 -m venv "$python_env" &&
+    "$python_env/bin/pip" install --quiet --disable-pip-version-check --requirement python/requirements.txt &&
+    cp python/requirements.txt "$python_env"
+}
+
+# Adds the Python package to the configured build in `build`.
+configure_python() {
+  need_python || return
+  grep --quiet '^YOKE_BUILD_PYTHON:BOOL=ON' build/CMakeCache.txt ||
+    cmake -S . -B build -DYOKE_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python_env/bin/python"
 }
 
 # install_from_conda_forge FOLDER DESCRIPTION PACKAGE...

@@ -1,0 +1,38 @@
+#include <exception>
+
+#include <yoke/core/error.hpp>
+
+#include "bindings.hpp"
+
+namespace yoke::python {
+namespace {
+
+/// A message may quote a file's name, which need not be UTF-8.
+void raise_as(const char* type, const Error& error) {
+  const nb::object message = nb::steal(PyUnicode_DecodeFSDefault(error.what()));
+  PyErr_SetObject(nb::module_::import_("yoke.errors").attr(type).ptr(), message.ptr());
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Unavailable& error) {
+    raise_as("Unavailable", error);
+  } catch (const InputError& error) {
+    raise_as("InputError", error);
+  } catch (const DeviceError& error) {
+    raise_as("DeviceError", error);
+  } catch (const Timeout& error) {
+    raise_as("Timeout", error);
+  } catch (const OutOfMemory& error) {
+    raise_as("OutOfMemory", error);
+  } catch (const Error& error) {
+    raise_as("Error", error);
+  }
+}
+
+}  // namespace
+
+void bind_errors() { nb::register_exception_translator(translate); }
+
+}  // namespace yoke::python

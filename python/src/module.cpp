@@ -1,0 +1,9 @@
+#include "bindings.hpp"
+
+NB_MODULE(_core, module) {
+  using namespace yoke::python;
+  module.doc() = "The compiled part of yoke. Programs use the names in `yoke`.";
+  bind_errors();
+  bind_devices(module);
+  bind_team(module);
+}

@@ -1,0 +1,12 @@
+# One entry for each file, and a second, with the label `gpu`, for its tests that need a GPU.
+file(GLOB files CONFIGURE_DEPENDS *_test.py)
+foreach(file IN LISTS files)
+  string(REGEX REPLACE ".*/(.*)_test.py" "python.\\1" name ${file})
+  set(pytest ${Python_EXECUTABLE} -B -m pytest ${file})
+  add_test(NAME ${name} COMMAND ${pytest} -m "not gpu")
+  add_test(NAME ${name}.Gpu COMMAND ${pytest} -m gpu)
+  set_tests_properties(${name}.Gpu PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
+  set_tests_properties(${name} ${name}.Gpu PROPERTIES
+    TIMEOUT 600 SKIP_RETURN_CODE 77
+    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;YOKE_TEST_DATA=${YOKE_TEST_DATA}")
+endforeach()

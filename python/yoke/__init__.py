@@ -1,0 +1,13 @@
+"""Stencils, hash tables and solvers on all of a machine's GPUs, with the same bits on any split."""
+
+from yoke._core import Device as Device
+from yoke._core import Team as Team
+from yoke._core import devices as devices
+from yoke.errors import DeviceError as DeviceError
+from yoke.errors import Error as Error
+from yoke.errors import InputError as InputError
+from yoke.errors import OutOfMemory as OutOfMemory
+from yoke.errors import Timeout as Timeout
+from yoke.errors import Unavailable as Unavailable
+from yoke.team import current_team as current_team
+from yoke.team import set_devices as set_devices
