@@ -9,6 +9,7 @@ nanobind_add_module(yoke_python_core BACKEND_MODULE nanobind_backend STABLE_ABI_
   src/errors.cpp
   src/module.cpp
   src/team.cpp
+  src/watch.cpp
 )
 target_link_libraries(yoke_python_core PRIVATE yoke::yoke fmt::fmt)
 # Hides the static CUDA runtime from other packages, which bring their own.

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <string>
+
+#include <yoke/core/deadline.hpp>
+
+#include "bindings.hpp"
+
+namespace yoke::python {
+
+/// Lets Python's signal handlers, and a `yoke.progress.Progress`, run during a long call that has released the GIL.
+/// It is made and destroyed with the GIL held, and polled by the thread that made it.
+class Watch {
+ public:
+  /// `progress` is called with the count that is done and a remark.
+  explicit Watch(nb::callable progress) : progress_(std::move(progress)) {}
+
+  /// True once Python has raised an exception, as it does at Ctrl-C. Most calls only read the clock.
+  bool should_stop(std::int64_t done, const std::function<std::string()>& remark = {});
+
+  /// For after the work. Raises that exception or, if the work was `stopped` by another rank, KeyboardInterrupt.
+  void raise_if(bool stopped) const;
+
+ private:
+  nb::callable progress_;
+  Stopwatch since_poll_;
+  std::exception_ptr raised_;
+};
+
+}  // namespace yoke::python
