@@ -8,10 +8,18 @@ nanobind_add_module(yoke_python_core BACKEND_MODULE nanobind_backend STABLE_ABI_
   src/devices.cpp
   src/errors.cpp
   src/module.cpp
+  src/tables.cpp
   src/team.cpp
+  src/topology.cpp
   src/watch.cpp
 )
 target_link_libraries(yoke_python_core PRIVATE yoke::yoke fmt::fmt)
+if(TARGET MPI::MPI_CXX)
+  target_sources(yoke_python_core PRIVATE src/mpi.cpp)
+  target_link_libraries(yoke_python_core PRIVATE MPI::MPI_CXX)
+else()
+  target_sources(yoke_python_core PRIVATE src/mpi_absent.cpp)
+endif()
 # Hides the static CUDA runtime from other packages, which bring their own.
 target_link_options(yoke_python_core PRIVATE LINKER:--exclude-libs=ALL)
 yoke_enable_warnings(yoke_python_core)

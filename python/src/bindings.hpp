@@ -14,5 +14,8 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 void bind_errors();
 void bind_devices(nb::module_& module);
 void bind_team(nb::module_& module);
+void bind_mpi(nb::module_& module);
+void bind_topology(nb::module_& module);
+void bind_tables(nb::module_& module);
 
 }  // namespace yoke::python

@@ -6,4 +6,7 @@ NB_MODULE(_core, module) {
   bind_errors();
   bind_devices(module);
   bind_team(module);
+  bind_mpi(module);
+  bind_topology(module);
+  bind_tables(module);
 }

@@ -22,6 +22,13 @@ std::string describe(const Team& team) {
          labels + ">";
 }
 
+/// Every rank's text, in rank order.
+std::vector<std::string> share_text(const Team& team, std::string_view mine) {
+  std::vector<std::string> all;
+  team.processes().collectively("checking arguments", [&] { all = team.processes().all_gather_text(mine); });
+  return all;
+}
+
 }  // namespace
 
 void bind_team(nb::module_& module) {
@@ -40,6 +47,7 @@ void bind_team(nb::module_& module) {
       .def("__repr__", describe);
 
   module.def("all_devices", &all_devices, "choice"_a, WithoutGil());
+  module.def("share_text", share_text, "team"_a, "mine"_a, WithoutGil());
   module.def("make_team", &make_team, "devices"_a, WithoutGil());
 }
 

@@ -1,3 +1,6 @@
+set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python YOKE_TEST_DATA=${YOKE_TEST_DATA}
+                MPIEXEC=$<$<TARGET_EXISTS:MPI::MPI_CXX>:${MPIEXEC_EXECUTABLE}>)
+
 # One entry for each file, and a second, with the label `gpu`, for its tests that need a GPU.
 file(GLOB files CONFIGURE_DEPENDS *_test.py)
 foreach(file IN LISTS files)
@@ -8,5 +11,5 @@ foreach(file IN LISTS files)
   set_tests_properties(${name}.Gpu PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
   set_tests_properties(${name} ${name}.Gpu PROPERTIES
     TIMEOUT 600 SKIP_RETURN_CODE 77
-    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;YOKE_TEST_DATA=${YOKE_TEST_DATA}")
+    ENVIRONMENT "${environment}")
 endforeach()

@@ -8,7 +8,9 @@
 namespace yoke::detail {
 namespace {
 
-constexpr const char* reason = "this build has no MPI; install Open MPI or MPICH and build again";
+constexpr const char* reason =
+    "this build has no MPI; put the mpicxx of Open MPI or MPICH on the PATH and build again, which for Python is to "
+    "`pip install` yoke's source, not a wheel";
 
 }  // namespace
 
