@@ -7,6 +7,7 @@ find_package(nanobind 3.1 CONFIG REQUIRED)
 nanobind_add_module(yoke_python_core BACKEND_MODULE nanobind_backend STABLE_ABI_VERSION 3.11 NB_SUPPRESS_WARNINGS NOSTRIP
   src/devices.cpp
   src/errors.cpp
+  src/fields.cpp
   src/module.cpp
   src/tables.cpp
   src/team.cpp
@@ -20,6 +21,7 @@ if(TARGET MPI::MPI_CXX)
 else()
   target_sources(yoke_python_core PRIVATE src/mpi_absent.cpp)
 endif()
+target_include_directories(yoke_python_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # Hides the static CUDA runtime from other packages, which bring their own.
 target_link_options(yoke_python_core PRIVATE LINKER:--exclude-libs=ALL)
 yoke_enable_warnings(yoke_python_core)

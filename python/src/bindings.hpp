@@ -13,6 +13,7 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_errors();
 void bind_devices(nb::module_& module);
+void bind_fields(nb::module_& module);
 void bind_team(nb::module_& module);
 void bind_mpi(nb::module_& module);
 void bind_topology(nb::module_& module);

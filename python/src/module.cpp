@@ -9,4 +9,5 @@ NB_MODULE(_core, module) {
   bind_mpi(module);
   bind_topology(module);
   bind_tables(module);
+  bind_fields(module);
 }

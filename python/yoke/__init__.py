@@ -5,6 +5,9 @@ from yoke._core import Link as Link
 from yoke._core import Team as Team
 from yoke._core import Topology as Topology
 from yoke._core import devices as devices
+from yoke.array import Array as Array
+from yoke.array import asarray as asarray
+from yoke.array import zeros as zeros
 from yoke.errors import DeviceError as DeviceError
 from yoke.errors import Error as Error
 from yoke.errors import InputError as InputError
