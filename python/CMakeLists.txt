@@ -40,6 +40,10 @@ foreach(name IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/yoke/${name} ${package}/${name} SYMBOLIC)
 endforeach()
 
+if(SKBUILD)
+  include(install.cmake)
+endif()
+
 if(YOKE_BUILD_TESTS)
   add_subdirectory(tests)
 endif()

@@ -52,6 +52,13 @@ install_from_conda_forge() {
   "$conda" create --yes --prefix "$1" --override-channels --channel conda-forge "${@:3}"
 }
 
+# Sets static_hdf5. A wheel that held the system's HDF5 would also hold libcurl and the thirty libraries below it.
+need_static_hdf5() {
+  static_hdf5=$tools/hdf5
+  [[ -e $static_hdf5/lib/libhdf5.a ]] ||
+    install_from_conda_forge "$static_hdf5" "HDF5's static library" --no-deps hdf5{,-static}=1.12.2='nompi*_101'
+}
+
 # Exports SYCLCXX.
 need_dpcpp() {
   [[ -z ${SYCLCXX:-} ]] || return 0
