@@ -8,6 +8,7 @@
 #include <yoke/stencil/checkpoint.hpp>
 
 #include "stencil/files/checkpoint_header.hpp"
+#include "stencil/files/checkpoint_of_fields.hpp"
 #include "stencil/files/checkpoint_state.hpp"
 #include "stencil/files/checksum.hpp"
 #include "stencil/files/stored_fields.hpp"
@@ -54,6 +55,13 @@ std::string describe(const Domain& domain) {
   return fmt::format("{}, {}", to_string(domain.size, domain.dimensions), fmt::join(boundaries, " x "));
 }
 
+std::vector<StoredField> as_stored(const std::vector<AnyField>& fields, detail::StoredGrids grids,
+                                   const std::string& path) {
+  detail::check_storable(fields, path, grids);
+  for (const AnyField& field : fields) field.state()->require_idle(fmt::format("field \"{}\"", field.name()));
+  return {fields.begin(), fields.end()};
+}
+
 std::vector<StoredField> fields_of(const Step& step, const CheckpointOptions& options, const std::string& path) {
   std::vector<AnyField> fields = options.fields.empty() ? step.fields() : options.fields;
   for (const Step* other : options.other_steps) {
@@ -62,9 +70,7 @@ std::vector<StoredField> fields_of(const Step& step, const CheckpointOptions& op
         fields.push_back(field);
     }
   }
-  detail::check_storable(fields, path, detail::StoredGrids::made_from_one);
-  for (const AnyField& field : fields) field.state()->require_idle(fmt::format("field \"{}\"", field.name()));
-  return {fields.begin(), fields.end()};
+  return as_stored(fields, detail::StoredGrids::made_from_one, path);
 }
 
 void check_same_problem(const CheckpointHeader& header, const std::vector<StoredField>& fields,
@@ -157,17 +163,13 @@ Checksum load_field(const StoredField& field, const ArrayReader& array) {
   return sum;
 }
 
-}  // namespace
-
-void save_checkpoint(const std::string& path, const Step& step, const CheckpointOptions& options,
-                     const CheckpointValues& notes) {
-  const std::vector<StoredField> fields = fields_of(step, options, path);
+void save(const std::string& path, const std::vector<StoredField>& fields, const std::vector<detail::StepValue>& values,
+          const CheckpointOptions& options, const detail::Checkpointed& state) {
+  const auto& [steps_done, notes] = state;
   detail::check_values(options.settings, path);
   detail::check_values(notes, path);
-  CheckpointHeader header{
-      step.steps_done(), describe(fields.front().state.grid->domain()), {}, options.settings, notes};
+  CheckpointHeader header{steps_done, describe(fields.front().state.grid->domain()), {}, options.settings, notes};
   for (const StoredField& field : fields) header.boundaries[field.state.name] = field.boundaries();
-  const std::vector<detail::StepValue> values = detail::values_of(step, options.other_steps);
   ProcessGroup& group = fields.front().group();
   group.collectively("save_checkpoint", [&] {
     std::optional<Hdf5Writer> file;
@@ -175,7 +177,7 @@ void save_checkpoint(const std::string& path, const Step& step, const Checkpoint
     group.agree([&] {
       if (group.rank() != 0) return;
       Target target{path, FileKind::checkpoint};
-      if (!options.overwrite) target.step = step.steps_done();
+      if (!options.overwrite) target.step = header.steps_done;
       file.emplace(target);
       if (!options.overwrite) check_replaces_its_own(path, fields, options.settings);
       for (const StoredField& field : fields) datasets.push_back(&file->add_dataset(field.dataset, field.info));
@@ -199,9 +201,8 @@ void save_checkpoint(const std::string& path, const Step& step, const Checkpoint
   });
 }
 
-CheckpointValues load_checkpoint(const std::string& path, Step& step, const CheckpointOptions& options) {
-  const std::vector<StoredField> fields = fields_of(step, options, path);
-  const std::vector<detail::StepValue> values = detail::values_of(step, options.other_steps);
+detail::Checkpointed load(const std::string& path, const std::vector<StoredField>& fields,
+                          const std::vector<detail::StepValue>& values, const CheckpointOptions& options) {
   CheckpointHeader header;
   std::function<void()> restore_state;
   ProcessGroup& group = fields.front().group();
@@ -236,8 +237,31 @@ CheckpointValues load_checkpoint(const std::string& path, Step& step, const Chec
     }
   });
   restore_state();
-  step.set_steps_done(header.steps_done);
-  return header.notes;
+  return {header.steps_done, header.notes};
+}
+
+}  // namespace
+
+void save_checkpoint(const std::string& path, const Step& step, const CheckpointOptions& options,
+                     const CheckpointValues& notes) {
+  const std::vector<StoredField> fields = fields_of(step, options, path);
+  save(path, fields, detail::values_of(step, options.other_steps), options, {step.steps_done(), notes});
+}
+
+CheckpointValues load_checkpoint(const std::string& path, Step& step, const CheckpointOptions& options) {
+  const std::vector<StoredField> fields = fields_of(step, options, path);
+  const auto [steps_done, notes] = load(path, fields, detail::values_of(step, options.other_steps), options);
+  step.set_steps_done(steps_done);
+  return notes;
+}
+
+void detail::save_checkpoint_of_fields(const std::string& path, const CheckpointOptions& options,
+                                       const Checkpointed& state) {
+  save(path, as_stored(options.fields, StoredGrids::any, path), {}, options, state);
+}
+
+detail::Checkpointed detail::load_checkpoint_of_fields(const std::string& path, const CheckpointOptions& options) {
+  return load(path, as_stored(options.fields, StoredGrids::any, path), {}, options);
 }
 
 std::string checksum(const AnyField& field) {

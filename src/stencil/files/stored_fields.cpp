@@ -20,6 +20,7 @@ void check_storable(std::span<const AnyField> fields, std::string_view path, Sto
     if (std::ranges::count(fields, name, &AnyField::name) > 1) {
       throw InputError(fmt::format("{} cannot hold two fields named \"{}\"", path, name));
     }
+    if (grids == StoredGrids::any) continue;
     const GridState& grid = *field.state()->grid;
     const GridState& first = *fields.front().state()->grid;
     if (grids == StoredGrids::one ? &grid != &first : &grid.root() != &first.root()) {

@@ -9,7 +9,7 @@
 
 namespace yoke::detail {
 
-enum class StoredGrids { one, made_from_one };
+enum class StoredGrids { one, made_from_one, any };
 
 /// Throws InputError unless there are some fields, on such grids, whose names can be those of datasets in `path`.
 void check_storable(std::span<const AnyField> fields, std::string_view path, StoredGrids grids = StoredGrids::one);
