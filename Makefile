@@ -9,7 +9,7 @@ PREFIX ?= /usr/local
 # The system's, for which `configure` installs NumPy.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
-.PHONY: all run python test test-sycl report install package installable lint format configure configure-python clean
+.PHONY: all run python test test-sycl report install package wheel installable lint format configure configure-python clean
 .NOTPARALLEL:
 
 all: configure
@@ -43,6 +43,10 @@ install: installable
 
 package: installable
 	cpack --config build/CPackConfig.cmake
+
+# For other machines, in build/packages.
+wheel:
+	scripts/wheel
 
 installable: override PRESET = release
 installable: configure

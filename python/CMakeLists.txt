@@ -8,7 +8,11 @@ nanobind_add_module(yoke_python_core BACKEND_MODULE nanobind_backend STABLE_ABI_
   src/devices.cpp
   src/errors.cpp
   src/fields.cpp
+  src/files.cpp
+  src/interop/dlpack.cpp
+  src/interop/whole_arrays.cpp
   src/module.cpp
+  src/solver.cpp
   src/tables.cpp
   src/team.cpp
   src/topology.cpp
@@ -22,6 +26,21 @@ else()
   target_sources(yoke_python_core PRIVATE src/mpi_absent.cpp)
 endif()
 target_include_directories(yoke_python_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(yoke_python_core PRIVATE src)
+if(YOKE_WITH_CUDA)
+  target_sources(yoke_python_core PRIVATE src/interop/cuda.cpp)
+  target_link_libraries(yoke_python_core PRIVATE CUDA::cudart_static)
+else()
+  target_sources(yoke_python_core PRIVATE src/interop/cuda_absent.cpp)
+endif()
+
+# Apart from the module, whose options are for the host's compiler.
+add_library(yoke_python_kernels STATIC src/cells.cpp)
+yoke_kernel_sources(src/cells.cpp)
+target_link_libraries(yoke_python_kernels PRIVATE yoke::stencil)
+yoke_enable_warnings(yoke_python_kernels)
+target_link_libraries(yoke_python_core PRIVATE yoke_python_kernels)
+
 # Hides the static CUDA runtime from other packages, which bring their own.
 target_link_options(yoke_python_core PRIVATE LINKER:--exclude-libs=ALL)
 yoke_enable_warnings(yoke_python_core)

@@ -1,6 +1,7 @@
 #include <exception>
 
 #include <yoke/core/error.hpp>
+#include <yoke/solve/poisson.hpp>
 
 #include "bindings.hpp"
 
@@ -16,6 +17,10 @@ void raise_as(const char* type, const Error& error) {
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const NoSolution& error) {
+    raise_as("NoSolution", error);
+  } catch (const NotConverged& error) {
+    raise_as("NotConverged", error);
   } catch (const Unavailable& error) {
     raise_as("Unavailable", error);
   } catch (const InputError& error) {

@@ -10,6 +10,7 @@
 
 #include "bindings.hpp"
 #include "fields.hpp"
+#include "interop/cuda.hpp"
 #include "stencil/state.hpp"
 
 namespace yoke::python {
@@ -95,7 +96,23 @@ std::shared_ptr<const AnyGrid> shared_grid(const Team& team, const Sizes& size) 
 ArrayField::ArrayField(const Team& team, Sizes shape, ElementType type)
     : shape_(std::move(shape)), type_(type), grid_(shared_grid(team, shape_)), field_(*grid_, "array", type) {}
 
+void ArrayField::await_borrowers() const {
+  if (field_.state()->view.expired()) return;
+  for (const Device& device : team().local_devices()) await_other_libraries(device);
+}
+
+void ArrayField::write(std::span<const std::byte> cells) {
+  await_borrowers();
+  field_.write_box(box(), cells);
+}
+
+void ArrayField::read(std::span<std::byte> cells) const {
+  await_borrowers();
+  field_.read_box(box(), cells);
+}
+
 const AnyGrid& ArrayField::grid() {
+  await_borrowers();
   if (grid_->domain().cells() != box().box) on_grid(shared_grid(team(), shape_));
   return *grid_;
 }
@@ -118,6 +135,8 @@ NumberField& ArrayField::on_grid(const std::shared_ptr<const AnyGrid>& grid) {
 void ArrayField::copy_from(const ArrayField& source) {
   if (source.shape_ != shape_ || source.type() != type())
     throw InputError("an array can be copied only to one of the same shape and type");
+  await_borrowers();
+  source.await_borrowers();
   copy_cells(field_, source.field_, box());
 }
 

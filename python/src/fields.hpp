@@ -28,6 +28,7 @@ class NumberField : public AnyField {
  public:
   NumberField(const AnyGrid& grid, std::string name, ElementType type, const std::vector<detail::AnyEnds>& sides = {})
       : AnyField(grid, std::move(name), type, {type}, sides) {}
+  explicit NumberField(const AnyField& field) : AnyField(field) {}
 
   using AnyField::read_box;
   using AnyField::view;
@@ -52,12 +53,14 @@ class ArrayField {
   NumberField& on_grid(const std::shared_ptr<const AnyGrid>& grid);
 
   /// Collective. Every rank has all the cells, in C order.
-  void write(std::span<const std::byte> cells) { field_.write_box(box(), cells); }
-  void read(std::span<std::byte> cells) const { field_.read_box(box(), cells); }
+  void write(std::span<const std::byte> cells);
+  void read(std::span<std::byte> cells) const;
   /// Collective. Takes the cells of an array of the same shape and type.
   void copy_from(const ArrayField& source);
 
  private:
+  /// A library that has borrowed a part may still be working on it.
+  void await_borrowers() const;
   [[nodiscard]] detail::AnyBox box() const { return {{{}, index_of(shape_, 1)}, static_cast<int>(shape_.size())}; }
 
   Sizes shape_;

@@ -12,6 +12,7 @@
 #include <yoke/table/detail/table.hpp>
 
 #include "bindings.hpp"
+#include "fields.hpp"
 
 // yoke/tables.py gives every array its table's type, and holds a lock during each call.
 
@@ -29,16 +30,9 @@ UntypedArrays untyped(const OptionalColumn& column) {
   return {{{const_cast<void*>(column->data()), column->size()}}};
 }
 
-ElementType element_type_of(const Column& example) {
-  using enum ElementType::Kind;
-  const auto code = static_cast<nb::dlpack::dtype_code>(example.dtype().code);
-  if (code == nb::dlpack::dtype_code::Float) return {floating, example.itemsize()};
-  return {code == nb::dlpack::dtype_code::Int ? signed_integer : unsigned_integer, example.itemsize()};
-}
-
-void construct(Table* table, const Team& team, Kind kind, const Column& key, const Column& value, std::size_t capacity,
-               bool grow, bool wrap_sums, const std::optional<std::filesystem::path>& file) {
-  const detail::table::Schema schema{kind, element_type_of(key), element_type_of(value)};
+void construct(Table* table, const Team& team, Kind kind, const std::string& key, const std::string& value,
+               std::size_t capacity, bool grow, bool wrap_sums, const std::optional<std::filesystem::path>& file) {
+  const detail::table::Schema schema{kind, element_type_named(key), element_type_named(value)};
   const TableOptions options{.capacity = capacity, .grow = grow, .wrap_sums = wrap_sums};
   new (table) Table(file ? Table(team, schema, options, *file) : Table(team, schema, options));
 }

@@ -7,8 +7,8 @@ namespace yoke::python {
 bool Watch::should_stop(std::int64_t done, const std::function<std::string()>& remark) {
   // Taking the GIL can mean waiting 5 ms for another thread.
   constexpr Seconds interval{0.1};
-  if (raised_ || since_poll_.elapsed() < interval) return raised_ != nullptr;
-  since_poll_ = {};
+  if (raised_ || (since_poll_ && since_poll_->elapsed() < interval)) return raised_ != nullptr;
+  since_poll_.emplace();
   const nb::gil_scoped_acquire gil;
   try {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include <yoke/core/deadline.hpp>
@@ -18,7 +19,7 @@ class Watch {
   /// `progress` is called with the count that is done and a remark.
   explicit Watch(nb::callable progress) : progress_(std::move(progress)) {}
 
-  /// True once Python has raised an exception, as it does at Ctrl-C. Most calls only read the clock.
+  /// True once Python has raised an exception, as it does at Ctrl-C. After the first, most calls only read the clock.
   bool should_stop(std::int64_t done, const std::function<std::string()>& remark = {});
 
   /// For after the work. Raises that exception or, if the work was `stopped` by another rank, KeyboardInterrupt.
@@ -26,7 +27,7 @@ class Watch {
 
  private:
   nb::callable progress_;
-  Stopwatch since_poll_;
+  std::optional<Stopwatch> since_poll_;
   std::exception_ptr raised_;
 };
 

@@ -1,7 +1,10 @@
 """The same scripts under mpirun, and with mpi4py's communicators."""
 
+import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 
+import yoke
 from ranks import needs_mpi, on_ranks
 
 pytestmark = needs_mpi
@@ -61,3 +64,49 @@ def test_an_exception_on_one_rank_ends_all(first_line, tmp_path):
     said = on_ranks(2, script, tmp_path, fails=True)
     assert "the script's own" in said
     assert "went on alone\n" not in said
+
+
+@on_each_back_end
+def test_solves_and_files_have_the_bits_of_one_process(choice, tmp_path):
+    u = np.random.default_rng(0).random((50, 61))
+    np.save(tmp_path / "u.npy", u)
+    script = f"""
+        yoke.set_devices("{choice}")
+        solution = yoke.solve(yoke.load("u.npy"), rhs=1, periodic="y")
+        yoke.save("solution.npy", solution)
+        yoke.save_checkpoint("run.h5", {{"u": solution, "row": np.arange(61)}}, 7)
+        again = {{"u": yoke.zeros(solution.shape), "row": np.zeros(61, int)}}
+        assert yoke.load_checkpoint("run.h5", again).step == 7
+        yoke.TimeSeries("run.xdmf").save(0, {{"u": again["u"]}})
+    """
+    on_ranks(3, script, tmp_path)
+    for name in ("solution.npy", "run.h5:/fields/u", "run.000000.h5"):
+        assert_array_equal(yoke.load(tmp_path / name), yoke.solve(u, rhs=1, periodic="y"))
+
+
+def test_each_rank_borrows_its_part_and_gets_the_whole(tmp_path):
+    script = """
+        yoke.set_devices("cpu")
+        cells = np.arange(600.0).reshape(30, 20)
+        array = yoke.zeros(cells.shape)
+        (part,) = array.parts()
+        np.from_dlpack(part)[...] = cells[part.index]
+        assert cells[part.index].size == 300
+        assert (np.from_dlpack(array) == cells).all()
+    """
+    on_ranks(2, script, tmp_path)
+
+
+def test_an_interrupt_on_one_rank_stops_all(tmp_path):
+    script = """
+        import signal
+
+        team = yoke.set_devices("cpu")
+        interrupt = lambda _: team.rank == 1 and signal.raise_signal(signal.SIGINT)
+        try:
+            yoke.solve(yoke.zeros((90, 90)), 1, progress=interrupt)
+        except KeyboardInterrupt:
+            print("stopped")
+        assert yoke.solve(np.ones((9, 9))).sum() == 81
+    """
+    assert on_ranks(2, script, tmp_path).count("stopped") == 2

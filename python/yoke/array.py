@@ -1,7 +1,6 @@
 """Arrays that stay on the devices."""
 
 import math
-import threading
 from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import Any, Self
@@ -9,15 +8,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from yoke._core import Field, Team
+from yoke import dlpack
+from yoke._core import Field, Team, dlpack_device
 from yoke.errors import InputError
 from yoke.team import current_team
-
-devices_lock = threading.RLock()
-"""Held by each call that works on arrays without the GIL, since arrays of one shape share their streams."""
+from yoke.team import devices_lock as devices_lock
 
 is_tracing = ContextVar("is_tracing", default=False)
 """Whether a step's function is being traced, when an array's cells are not yet those that it would meet."""
+
+
+def _refuse_while_tracing() -> None:
+    if is_tracing.get():
+        raise InputError("a step can use a yoke.Array only as an argument or a global, not inside another object")
 
 
 class Array:
@@ -53,8 +56,7 @@ class Array:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise InputError("a yoke.Array lies on its devices, so NumPy can only have a copy of it")
-        if is_tracing.get():
-            raise InputError("a step can use a yoke.Array only as an argument or a global, not inside another object")
+        _refuse_while_tracing()
         cells = np.empty(self.shape, self.dtype)
         with devices_lock:
             self.field.read(cells)
@@ -63,17 +65,36 @@ class Array:
     def __setitem__(self, index: object, values: ArrayLike) -> None:
         """`x[...] = values` replaces all the cells."""
         parts = index if isinstance(index, tuple) else (index,)
-        if is_tracing.get():
-            raise InputError("a step can use a yoke.Array only as an argument or a global, not inside another object")
+        _refuse_while_tracing()
         if not all(part is ... or (isinstance(part, slice) and part == slice(None)) for part in parts):
             raise InputError("outside a step, only all of a yoke.Array can be assigned: write x[...] = values")
         if isinstance(values, Array) and (values.shape, values.dtype) == (self.shape, self.dtype):
             with devices_lock:
                 self.field.copy_from(values.field)
             return
+        if not isinstance(values, Array) and (tensor := dlpack.tensor_of(values)):
+            if (tuple(tensor.shape), tensor.dtype) == (self.shape, self.dtype.name):
+                with devices_lock:
+                    tensor.copy_to(self.field)
+                return
+            values = asarray(values, team=self.team)
         cells = np.ascontiguousarray(np.broadcast_to(np.asarray(values, self.dtype), self.shape))
         with devices_lock:
             self.field.write(cells)
+
+    def parts(self) -> list[dlpack.Part]:
+        """The cells on each of this process's devices, which other libraries can borrow without a copy."""
+        return dlpack.parts_of(self.field)
+
+    def __dlpack_device__(self) -> dlpack.DlpackDevice:
+        return dlpack_device(self.team.local_devices[0])
+
+    def __dlpack__(self, **options: Any) -> Any:
+        """A library's `from_dlpack` gets a copy on the first device, or with `copy=False` borrows the only part."""
+        _refuse_while_tracing()
+        if options.get("dl_device") == dlpack.HOST and options.get("copy") is not False:
+            return np.asarray(self).__dlpack__(**options)
+        return dlpack.export(self.field, **options)
 
     def copy(self) -> Self:
         """Another array with the same cells, on the same devices."""
@@ -95,13 +116,26 @@ def zeros(shape: int | Sequence[int], dtype: DTypeLike = np.float64, team: Team 
         return Array(Field(team or current_team(), sizes, np.dtype(dtype).name))
 
 
-def asarray(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
-    """Copies an array to the current devices. A `yoke.Array` of that type is returned as it is."""
-    if isinstance(values, Array) and (dtype is None or values.dtype == dtype):
-        return values
-    if isinstance(values, np.ma.MaskedArray):
+def asarray(values: ArrayLike, dtype: DTypeLike | None = None, team: Team | None = None) -> Array:
+    """Copies an array to the current devices, or to `team`. A `yoke.Array` that needs no change is returned as it is.
+
+    An array of CuPy, torch or JAX that lies on a GPU does not pass through the host, unless its type changes.
+    """
+    if isinstance(values, Array):
+        if (dtype is None or values.dtype == dtype) and team in (None, values.team):
+            return values
+        array = zeros(values.shape, values.dtype if dtype is None else dtype, team)
+    elif isinstance(values, np.ma.MaskedArray):
         raise InputError("a yoke.Array has no mask; give it a.filled(value), and the mask as another array")
-    cells = np.asarray(values, dtype)
-    array = zeros(cells.shape, cells.dtype)
-    array[...] = cells
+    elif tensor := dlpack.tensor_of(values):
+        array = zeros(tensor.shape, tensor.dtype if dtype is None else dtype, team)
+    else:
+        values = np.asarray(values, dtype)
+        array = zeros(values.shape, values.dtype, team)
+    array[...] = values
     return array
+
+
+def team_of(*values: object) -> Team:
+    """That of the first `yoke.Array` among them, or else the current one."""
+    return next((each.team for each in values if isinstance(each, Array)), None) or current_team()

@@ -23,3 +23,11 @@ class Timeout(Error, TimeoutError):
 
 class OutOfMemory(Error, MemoryError):
     """A device, or the host, has too little free memory."""
+
+
+class NoSolution(InputError):
+    """The sources of a region in which nothing is fixed do not sum to zero."""
+
+
+class NotConverged(Error):
+    """A solve stalled, or ran out of iterations."""

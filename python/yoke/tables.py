@@ -74,7 +74,7 @@ class _Table:
         self.value_type = _checked_type(value_type, "iuf", "values")
         self.team = current_team()
         self._lock = threading.Lock()  # calls release the GIL, and a table is for one thread at a time
-        types = np.empty(0, self.key_type), np.empty(0, self.value_type)
+        types = self.key_type.name, self.value_type.name
         self._table = _core.Table(self.team, self._kind, *types, _checked_count(capacity), grow, wrap_sums, file)
 
     def contains(self, keys: ArrayLike) -> NDArray[np.bool_]:

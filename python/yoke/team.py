@@ -1,6 +1,7 @@
 """The devices on which new arrays and tables are made, and the ranks that share them."""
 
 import atexit
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -11,6 +12,9 @@ from yoke.errors import InputError
 
 if TYPE_CHECKING:
     from mpi4py import MPI
+
+devices_lock = threading.RLock()
+"""Held by each call that works on arrays without the GIL, since arrays of one shape share their streams."""
 
 _current: Team | None = None
 

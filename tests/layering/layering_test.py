@@ -20,6 +20,7 @@ TIERS = [
     ["stencil", "table", "montecarlo", "diagnose"],
     ["solve"],
     ["assembly"],
+    ["python"],  # a second front end to the layers' own machinery, so unlike a program it may use private headers
     ["cli", "examples", "bench"],
 ]
 TIER = {layer: tier for tier, layers in enumerate(TIERS) for layer in layers}
@@ -34,15 +35,20 @@ INTERFACE = {"backends": "runtime", "transports": "comm"}
 # Other projects' headers, and the files that may include them. Examples and benchmarks are users' code, and may too.
 CUDA_FOLDERS = ["src/backends/cuda/*", "src/transports/nccl/*", "src/transports/nvshmem/*", "src/transports/vmm/*"]
 VENDORS = {
-    r"cuda|cub/|thrust/|cooperative_groups|curand|cufft|cublas|nvml|nvtx": [*CUDA_FOLDERS, "*.cuh"],
+    r"cuda|cub/|thrust/|cooperative_groups|curand|cufft|cublas|nvml|nvtx": [
+        *CUDA_FOLDERS,
+        "*.cuh",
+        "python/src/interop/cuda.cpp",
+    ],
     r"nvrtc": ["src/stencil/compile/nvrtc.cpp"],
     r"nccl": ["src/transports/nccl/*"],
     r"nvshmem": ["src/transports/nvshmem/*"],
     r"mpi(-ext)?\.h": ["src/transports/mpi/*", "src/assembly/mpi*", "include/yoke/mpi.hpp"],
+    r"nanobind/|Python\.h": ["python/src/*"],
     r"sycl/": ["src/backends/sycl/*", "include/*/detail/sycl_*.hpp"],
     r"hdf5\.h|png\.h": ["src/io/*"],
     r"CLI/": ["src/cli/*"],
-    r"fmt/|nlohmann/|hwloc|zlib|coin/|Clp": ["src/*"],
+    r"fmt/|nlohmann/|hwloc|zlib|coin/|Clp": ["src/*", "python/src/*"],
 }
 
 # The files that may name a device's kind. All others ask DeviceInfo what the device can do.
@@ -95,7 +101,7 @@ def faults(files):
         if re.search(r"\b(kernel_kind|KernelKind)\b", text) and not any(fnmatch(path, each) for each in KIND_PLACES):
             found.append(f"{path} asks which kind a device is: ask DeviceInfo what it can do, or use for_kernels_of")
         for header in re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', text, re.MULTILINE):
-            folders = [posixpath.dirname(path), "include", "src", ".", "src/cli", "examples"]
+            folders = [posixpath.dirname(path), "include", "src", ".", "src/cli", "examples", "python/src"]
             candidates = (posixpath.normpath(f"{folder}/{header}") for folder in folders)
             included = next((candidate for candidate in candidates if candidate in files), None)
             if fault := project_fault(path, included) if included else vendor_fault(path, header):
@@ -107,7 +113,7 @@ class Layering(unittest.TestCase):
     def test_the_project(self):
         files = {
             path.relative_to(ROOT).as_posix(): path.read_text()
-            for folder in ("include", "src", "examples", "bench")
+            for folder in ("include", "src", "examples", "bench", "python")
             for path in (ROOT / folder).rglob("*")
             if path.suffix in (".hpp", ".cpp", ".cuh", ".cu")
         }
@@ -138,6 +144,9 @@ class Layering(unittest.TestCase):
             ("include/yoke/stencil/detail/x.cuh", "<cuda_runtime.h>", None),
             ("src/stencil/x.cpp", "<cuda_runtime.h>", "belongs in"),
             ("src/comm/x.cpp", "<mpi.h>", "belongs in"),
+            ("python/src/x.cpp", '"comm/a.hpp"', None),
+            ("python/src/x.cpp", '"backends/cpu/a.hpp"', "only assembly"),
+            ("src/stencil/x.cpp", "<nanobind/nanobind.h>", "belongs in"),
             ("src/misc/x.cpp", "<vector>", "no layer"),
         ]:
             with self.subTest(path=path, header=header):
