@@ -3,6 +3,7 @@
 
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/yoke-tools
 venv=$tools/venv
+python_env=$tools/python
 
 # need_wheel NAME VERSION [pip's options]
 need_wheel() {
@@ -24,6 +25,22 @@ need_linters() {
   need_wheel mypy 2.5.0
 }
 
+# The Python package's environment. It is apart from the system's packages, whose NumPy is too old.
+need_python() {
+  cmp --quiet python/requirements.txt "$python_env/requirements.txt" && return
+  echo "Installing python/requirements.txt in $python_env" >&2
+  scripts/install-packages python3-dev python3-venv && /usr/bin/python3 -m venv "$python_env" &&
+    "$python_env/bin/pip" install --quiet --disable-pip-version-check --requirement python/requirements.txt &&
+    cp python/requirements.txt "$python_env"
+}
+
+# Adds the Python package to the configured build in `build`.
+configure_python() {
+  need_python || return
+  grep --quiet '^YOKE_BUILD_PYTHON:BOOL=ON' build/CMakeCache.txt ||
+    cmake -S . -B build -DYOKE_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python_env/bin/python"
+}
+
 # install_from_conda_forge FOLDER DESCRIPTION PACKAGE...
 install_from_conda_forge() {
   local conda
@@ -33,6 +50,13 @@ install_from_conda_forge() {
   fi
   echo "Installing $2 in $1" >&2
   "$conda" create --yes --prefix "$1" --override-channels --channel conda-forge "${@:3}"
+}
+
+# Sets static_hdf5. A wheel that held the system's HDF5 would also hold libcurl and the thirty libraries below it.
+need_static_hdf5() {
+  static_hdf5=$tools/hdf5
+  [[ -e $static_hdf5/lib/libhdf5.a ]] ||
+    install_from_conda_forge "$static_hdf5" "HDF5's static library" --no-deps hdf5{,-static}=1.12.2='nompi*_101'
 }
 
 # Exports SYCLCXX.
