@@ -26,7 +26,7 @@ run: configure
 python: configure-python
 	cmake --build build --parallel $(JOBS) --target yoke_python
 
-test: $(if $(filter release ci,$(PRESET)),configure-python) all
+test: $(if $(YOKE_SKIP_PACKAGES),,$(if $(filter release ci,$(PRESET)),configure-python)) all
 	ctest --preset $(PRESET) --parallel $(JOBS)
 
 test-sycl:

@@ -73,7 +73,8 @@ class Docs(unittest.TestCase):
                     self.assertIn(
                         language, ("cpp", "cmake", "csv", "json", "python", "sh", "text"), "name the block's language"
                     )
-                    if language in ("cpp", "python"):
+                    is_run = language == "python" and page.name.startswith("python")  # by the package's tests
+                    if language in ("cpp", "python") and not is_run:
                         self.assertTrue(any(is_quoted(sample, each) for each in sources), "add it to tests/docs")
 
     def test_the_umbrella_has_every_header_that_is_promised(self):

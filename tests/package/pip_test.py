@@ -77,7 +77,7 @@ class FromSource(InstalledTest):
 
     def test_a_git_url_without_cuda(self):
         commit = self.output("git", "-C", ROOT, "rev-parse", "HEAD").strip()
-        self.install(f"yoke-gpu @ git+{ROOT.as_uri()}@{commit}", "--config-settings=cmake.define.YOKE_WITH_CUDA=OFF")
+        self.install(f"git+{ROOT.as_uri()}@{commit}", "--config-settings=cmake.define.YOKE_WITH_CUDA=OFF")
         said = self.output(self.bin / "python", "-c", "import yoke; yoke.devices('cuda')", fails=True)
         self.assertRegex(said, "Unavailable: .*build")
 
