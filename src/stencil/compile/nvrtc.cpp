@@ -1,3 +1,5 @@
+#include <array>
+#include <climits>
 #include <memory>
 #include <vector>
 
@@ -12,13 +14,26 @@
 namespace yoke::detail {
 namespace {
 
+/// NVRTC opens its second library by name, and that of NVIDIA's 13.0 wheel does not look in its own folder.
+void* with_builtins(void* library) {
+  const auto version = reinterpret_cast<decltype(&nvrtcVersion)>(dlsym(library, "nvrtcVersion"));
+  int major = 0;
+  int minor = 0;
+  std::array<char, PATH_MAX> folder{};
+  if (version != nullptr && version(&major, &minor) == NVRTC_SUCCESS &&
+      dlinfo(library, RTLD_DI_ORIGIN, folder.data()) == 0)
+    dlopen(fmt::format("{}/libnvrtc-builtins.so.{}.{}", folder.data(), major, minor).c_str(), RTLD_LAZY);
+  return library;
+}
+
 void* open_library() {
   // The loader's choice comes first, so that a program that already has an NVRTC does not get a second.
   void* library = dlopen(YOKE_NVRTC_NAME, RTLD_LAZY);
   if (library == nullptr) library = dlopen(YOKE_NVRTC_FOLDER "/" YOKE_NVRTC_NAME, RTLD_LAZY);
-  if (library != nullptr) return library;
-  throw Unavailable("fusing it needs NVRTC; install NVIDIA's cuda-nvrtc package, and put the folder of " YOKE_NVRTC_NAME
-                    " in LD_LIBRARY_PATH");
+  if (library != nullptr) return with_builtins(library);
+  throw Unavailable(
+      "compiling a kernel needs NVRTC; install NVIDIA's cuda-nvrtc package, and put the folder of " YOKE_NVRTC_NAME
+      " in LD_LIBRARY_PATH, or for Python install yoke-gpu[cuda]");
 }
 
 void* look_up(const char* name) {
