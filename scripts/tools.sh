@@ -29,7 +29,7 @@ need_linters() {
 need_python() {
   cmp --quiet python/requirements.txt "$python_env/requirements.txt" && return
   echo "Installing python/requirements.txt in $python_env" >&2
-  scripts/install-packages python3-dev python3-venv && /usr/bin/python3 -m venv "$python_env" &&
+  scripts/install-packages && /usr/bin/python3 -m venv "$python_env" &&
     "$python_env/bin/pip" install --quiet --disable-pip-version-check --requirement python/requirements.txt &&
     cp python/requirements.txt "$python_env"
 }

@@ -34,8 +34,11 @@ std::vector<AnyField> named_fields(const NamedArrays& arrays) {
 class SharedMemory {
  public:
   SharedMemory(const std::vector<AnyField>& fields, const NamedArrays& arrays, bool writes) : fields_(fields) {
-    // A view allocates the memory, and tells the array if its cells may change.
-    for (const auto& [name, array] : arrays) std::ignore = array->field().view(0, writes);
+    for (const auto& [name, array] : arrays) {
+      // A view allocates the memory, and tells the array if its cells may change.
+      std::ignore = array->field().view(0, writes);
+      array->grid().state()->sync();
+    }
     for (const AnyField& field : fields) field.state()->current = arrays.at(field.name())->field().state()->current;
   }
   SharedMemory(const SharedMemory&) = delete;

@@ -22,4 +22,6 @@ def test_a_wrong_choice_is_named_and_changes_nothing():
     before = yoke.current_team()
     with pytest.raises(yoke.InputError, match="abacus"):
         yoke.set_devices("abacus")
+    with pytest.raises(yoke.InputError, match=r"not \[0, 2\]"):
+        yoke.set_devices([0, 2])
     assert yoke.current_team() == before

@@ -121,6 +121,13 @@ def test_parts_are_borrowed_without_a_copy(library, shape):
         assert_array_equal(library.download(theirs), cells[index] + 1)
 
 
+def test_new_arrays_are_zeros_before_another_library_sees_them(library):
+    for _ in range(3):
+        array = yoke.zeros((2000, 2000), "f4")
+        assert not library.download(library.from_dlpack(array)).any()
+        array[...] = 1
+
+
 def test_only_an_array_on_one_device_can_be_borrowed_whole():
     array = yoke.zeros((5, 6))
     np.from_dlpack(array, copy=False)[2] = 7
@@ -179,3 +186,9 @@ def test_work_in_another_stream_is_awaited(choice):
     any(map(add_late, borrowed))
     del borrowed
     assert_array_equal(array, 3)
+
+
+@pytest.mark.gpu
+def test_a_view_that_torch_negates_lazily_keeps_its_sign():
+    torch = pytest.importorskip("torch")
+    assert_array_equal(yoke.asarray(torch.full((4,), 1 + 2j, device="cuda").conj().imag), -2)

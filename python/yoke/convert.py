@@ -1,12 +1,29 @@
-"""Turns what users give into arrays of a given type, without changing a value."""
+"""Turns what users give into numbers and arrays of a given type, without changing a value."""
 
-from numbers import Integral
+import os
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from yoke.errors import InputError
+
+FileName = str | os.PathLike[str]
+
+
+def as_count(value: object, what: str, bits: int = 63) -> int:
+    """A whole number that is not negative, which may be written as 1e6."""
+    if isinstance(value, int | float | np.integer | np.floating) and 0 <= value < 2**bits and value == int(value):
+        return int(value)
+    raise InputError(f"{what} must be a whole number from 0 to 2**{bits} - 1, not {value!r}")
+
+
+def as_float(value: object, what: str) -> float:
+    """Any real number."""
+    if not isinstance(value, Real):
+        raise InputError(f"{what} must be a number, not {value!r}")
+    return float(value)
 
 
 def as_numbers(data: ArrayLike, dtype: np.dtype[Any], what: str) -> NDArray[Any]:

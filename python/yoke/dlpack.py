@@ -23,7 +23,8 @@ def tensor_of(values: Any) -> Tensor | None:
     except BufferError:  # as for an array that JAX has split over devices
         return None
     if kind in _CUDA_MEMORY or (kind == HOST[0] and not hasattr(values, "__array__")):
-        return Tensor(values.__dlpack__())
+        # torch negates some views lazily, and leaves that out of what it exports.
+        return Tensor((values.resolve_neg() if hasattr(values, "resolve_neg") else values).__dlpack__())
     return None
 
 
@@ -44,7 +45,7 @@ class Part:
         return _core.dlpack_device(self.device)
 
     def __dlpack__(self, **options: Any) -> Any:
-        # yoke's streams are idle between its calls, so the borrower's stream has nothing to wait for.
+        # The cells are ready when they are lent, so the borrower's stream has nothing to wait for.
         with devices_lock:
             return _core.lend_part(self._field, self._number).__dlpack__(**options)
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from yoke import _core
 from yoke._core import Field, Side, Team
 from yoke.array import Array, asarray, team_of, zeros
+from yoke.convert import as_count, as_float
 from yoke.dlpack import tensor_of
 from yoke.errors import InputError, NoSolution
 from yoke.progress import Progress, ProgressChoice
@@ -51,7 +52,7 @@ def _distances(spacing: Spacing, dimensions: int) -> list[float]:
     if isinstance(spacing, Mapping):
         if sorted(spacing) != sorted(axes):
             raise InputError(f"spacing names {', '.join(spacing)}, but the axes are {', '.join(axes)}")
-        return [spacing[axis] for axis in axes]
+        return [as_float(spacing[axis], "spacing") for axis in axes]
     distances = np.asarray(spacing)
     if distances.dtype.kind not in "iuf" or distances.shape not in ((), (dimensions,)):
         raise InputError(f"spacing is one number, or one for each of the {dimensions} axes, not {spacing!r}")
@@ -93,11 +94,11 @@ class Poisson:
         sides = _sides(self.shape, periodic, zero_flux)
         options = _core.SolverOptions()
         options.spacing = _distances(spacing, len(self.shape))
-        options.screening = screening
+        options.screening = as_float(screening, "screening")
         options.remove_mean = bool(remove_mean)
-        options.balance_tolerance = balance_tol
-        options.tolerance = tol
-        options.max_iterations = max_iterations
+        options.balance_tolerance = as_float(balance_tol, "balance_tol")
+        options.tolerance = as_float(tol, "tol")
+        options.max_iterations = as_count(max_iterations, "max_iterations")
         with devices_lock:
             k = None if conductivity is None else self._field(conductivity, "conductivity")
             mask = None if fixed is None else self._field(fixed, "fixed")
@@ -147,7 +148,7 @@ class Poisson:
             raise InputError(f"{name} has shape {array.shape}, but the problem has shape {self.shape}")
         if array.dtype.kind not in "biuf":
             raise InputError(f"{name} must hold real numbers, not {array.dtype}")
-        if array.shape == ():
+        if array.shape == () and not isinstance(array, np.ma.MaskedArray):
             constant = zeros(self.shape, team=self.team)
             if array != 0:
                 constant[...] = array

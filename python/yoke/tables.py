@@ -1,6 +1,5 @@
 """Hash tables whose keys are spread over the devices, and whose operations take and return NumPy arrays."""
 
-import os
 import threading
 from typing import Any, ClassVar, Literal
 
@@ -9,11 +8,10 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from yoke import _core
 from yoke._core import Combine, TableKind
-from yoke.convert import as_numbers
+from yoke.convert import FileName, as_count, as_numbers
 from yoke.errors import InputError, OutOfMemory
 from yoke.team import agreed, current_team
 
-Path = str | os.PathLike[str]
 Column = NDArray[Any]
 
 
@@ -36,14 +34,12 @@ def _checked_type(given: DTypeLike, kinds: str, what: str) -> np.dtype[Any]:
     return dtype
 
 
-def _checked_count(keys: int) -> int:
-    if not 0 <= keys < 2**63:
-        raise InputError(f"a table cannot make room for {keys} keys")
-    return keys
-
-
 def _flat(array: Column) -> Column:
     return np.require(array, requirements=["C", "A"]).reshape(-1)
+
+
+def _can_receive_flags(array: object, shape: tuple[int, ...]) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype == bool and array.shape == shape and array.flags.writeable
 
 
 def _from_bits(words: list[int], dtype: np.dtype[Any]) -> Column:
@@ -63,7 +59,7 @@ class _Table:
         capacity: int = 0,
         grow: bool = True,
         wrap_sums: bool = False,
-        file: Path | None = None,
+        file: FileName | None = None,
     ) -> None:
         """An empty table on the current devices, or one that holds what `save` wrote to `file`.
 
@@ -72,10 +68,11 @@ class _Table:
         """
         self.key_type = _checked_type(key_type, "iu", "keys")
         self.value_type = _checked_type(value_type, "iuf", "values")
+        capacity = as_count(capacity, "capacity")
         self.team = current_team()
         self._lock = threading.Lock()  # calls release the GIL, and a table is for one thread at a time
         types = self.key_type.name, self.value_type.name
-        self._table = _core.Table(self.team, self._kind, *types, _checked_count(capacity), grow, wrap_sums, file)
+        self._table = _core.Table(self.team, self._kind, *types, capacity, bool(grow), bool(wrap_sums), file)
 
     def contains(self, keys: ArrayLike) -> NDArray[np.bool_]:
         """Whether each key is present."""
@@ -107,14 +104,14 @@ class _Table:
     def reserve(self, keys: int) -> None:
         """Makes room for this many distinct keys in all. Raises `OutOfMemory`, and loses nothing, if there is none."""
         with self._lock:
-            self._table.reserve(_checked_count(keys))
+            self._table.reserve(as_count(keys, "the number of keys"))
 
     def clear(self) -> None:
         """Removes all entries, and keeps the capacity."""
         with self._lock:
             self._table.clear()
 
-    def save(self, path: Path) -> None:
+    def save(self, path: FileName) -> None:
         """Writes one HDF5 file, whole or not at all, which loads on any number of devices."""
         with self._lock:
             self._table.save(path)
@@ -145,7 +142,7 @@ class _Table:
         with agreed(self.team):
             if combine is not None and self.value_type.kind == "f":
                 raise InputError(f"only integer values can be combined, and this table's are {self.value_type}")
-            if added is not None and (added.dtype != bool or added.shape != keys.shape or not added.flags.writeable):
+            if added is not None and not _can_receive_flags(added, keys.shape):
                 raise InputError(f"`added` must be a writable array of bools with the keys' shape, {keys.shape}")
             if values is not None:
                 values = as_numbers(values, self.value_type, "the array of values")
@@ -185,7 +182,9 @@ class Set(_Table):
 
     _kind = TableKind.set
 
-    def __init__(self, key_type: DTypeLike, *, capacity: int = 0, grow: bool = True, file: Path | None = None) -> None:
+    def __init__(
+        self, key_type: DTypeLike, *, capacity: int = 0, grow: bool = True, file: FileName | None = None
+    ) -> None:
         """The options are those of `Map`."""
         super().__init__(key_type, key_type, capacity=capacity, grow=grow, file=file)
 

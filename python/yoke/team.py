@@ -36,8 +36,12 @@ def set_devices(choice: str | Sequence[Device] | Team = "auto", *, comm: "MPI.In
         _current = choice
     elif isinstance(choice, str):
         _current = _core.all_devices(choice)
-    else:
+    elif isinstance(choice, list | tuple) and all(isinstance(device, Device) for device in choice):
         _current = _core.make_team(choice)
+    else:
+        raise InputError(
+            f'devices are chosen by a text such as "cuda:0,2", or a list from yoke.devices, not {choice!r}'
+        )
     return _current
 
 

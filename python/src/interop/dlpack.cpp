@@ -62,7 +62,11 @@ Exported lend(const Cells& cells, std::size_t dimensions, Loan loan) {
 }
 
 Exported lend_part(ArrayField& array, int local) {
-  const LocalView<void> view = without_gil([&] { return array.field().view(local, true); });
+  const LocalView<void> view = without_gil([&] {
+    LocalView<void> part = array.field().view(local, true);
+    part.stream.sync();  // new memory may still be being cleared
+    return part;
+  });
   return lend(Cells::of(view, array.type()), array.shape().size(), {view.stream.device(), view.state});
 }
 

@@ -29,6 +29,7 @@ void copy_and_wait(const Cells& to, const Cells& from, const Stream& stream) {
 
 /// Peers can reach neither another library's memory nor a plain Buffer, so a sound link is crossed by way of a pool.
 void send(const Cells& to, const Stream& receiver, const Cells& from, const Stream& sender) {
+  sender.sync();
   const Device& source = sender.device();
   const Device& target = receiver.device();
   const bool shares_memory =
