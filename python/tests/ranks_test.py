@@ -22,12 +22,12 @@ def test_a_table_spans_the_ranks_and_all_hear_of_one_ranks_bad_keys(choice, tmp_
         try:
             counts.increment([-1 if team.rank == 1 else 5000])
         except yoke.InputError as error:
-            print("refused:", error)
+            print(error)
         assert len(counts) == 2000
     """
     said = on_ranks(3, script, tmp_path)
     assert said.count("holds -1") == 3
-    assert said.count("refused: rank 1:") == 2
+    assert said.count("rank 1: the array of keys") == 2
 
 
 def test_each_communicator_makes_its_own_team(tmp_path):
@@ -63,7 +63,7 @@ def test_an_exception_on_one_rank_ends_all(first_line, tmp_path):
     """
     said = on_ranks(2, script, tmp_path, fails=True)
     assert "the script's own" in said
-    assert "went on alone\n" not in said
+    assert "went on alone" not in said
 
 
 @on_each_back_end

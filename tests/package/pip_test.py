@@ -26,7 +26,7 @@ PROGRAM = """
     guess[1:-1, 1:-1] = 0
     yoke.save("u.h5", yoke.solve(guess))
     assert np.allclose(yoke.load("u.h5"), ramp, atol=1e-5)
-    print("solved on", team.ranks, "with", yoke.__version__, "in", yoke.__file__)
+    print(f"solved on {team.ranks} with {yoke.__version__} in {yoke.__file__}")
 """
 
 # What every desktop and server system has.
