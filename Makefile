@@ -41,8 +41,12 @@ report: configure
 install: installable
 	cmake --install build --prefix $(PREFIX)
 
-package: installable
-	cpack --config build/CPackConfig.cmake
+# For other machines, and so in a folder of its own, where it is built for all their GPUs.
+package:
+	@scripts/install-packages
+	CUDAARCHS=$${CUDAARCHS:-$$(cat cmake/package-architectures.txt)} cmake --preset package $(OPTIONS)
+	cmake --build --preset package --parallel $(JOBS)
+	cpack --config build-package/CPackConfig.cmake -B $(CURDIR)/build/packages
 
 # For other machines, in build/packages.
 wheel:
@@ -66,4 +70,4 @@ configure-python: configure
 	bash -ec 'source scripts/tools.sh; configure_python'
 
 clean:
-	rm -rf build build-asan build-fuzz build-sycl build-tsan build-volta
+	rm -rf build build-asan build-fuzz build-package build-sycl build-tsan build-volta

@@ -33,7 +33,7 @@ if(YOKE_WITH_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE yoke_no_gpu OUTPUT_QUIET ERROR_QUIET)
     if(yoke_no_gpu)
-      set(yoke_architectures 80-virtual 90-real) # Hopper's machine code, and PTX for Ampere and later
+      set(yoke_architectures 80 90-real) # machine code for Ampere, Ada and Hopper, and PTX for later ones
     else()
       set(yoke_architectures native)
     endif()

@@ -4,6 +4,7 @@
 
 #include <yoke/assembly/devices.hpp>
 #include <yoke/assembly/failure.hpp>
+#include <yoke/assembly/launch.hpp>
 #include <yoke/assembly/team.hpp>
 #include <yoke/core/notice.hpp>
 #include <yoke/runtime/discover.hpp>
@@ -14,6 +15,7 @@
 #include "runtime/host.hpp"
 #include "transports/copy/copy.hpp"
 #include "transports/managed/managed.hpp"
+#include "transports/mpi/launcher.hpp"
 #include "transports/mpi/mpi.hpp"
 #include "transports/nccl/nccl.hpp"
 #include "transports/nvshmem/nvshmem.hpp"
@@ -107,6 +109,8 @@ Team all_devices(std::string_view choice) {
 Team make_team(const std::vector<Device>& devices) {
   return detail::assemble_team(devices, devices, detail::one_process());
 }
+
+int launched_rank() { return detail::this_launch().rank; }
 
 bool should_report(std::string_view error) { return !detail::rank_zero_reports(error); }
 

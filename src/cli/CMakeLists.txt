@@ -26,6 +26,7 @@ set(commands
   main.cpp
   plan_command.cpp
   price_command.cpp
+  ranks.cpp
   solution_files.cpp
   solve_by_jacobi.cpp
   solve_by_multigrid.cpp

@@ -17,6 +17,8 @@ namespace {
 
 constexpr std::string_view single_dash_group = "Options of NVIDIA's reference programs";
 
+std::vector<std::string> given;
+
 template <class Number>
 std::optional<Number> parse_decimal(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -115,7 +117,10 @@ CLI::Validator non_negative_number() { return finite_number(true); }
 
 CLI::Option* single_dash(CLI::Option* option) { return option->group(std::string(single_dash_group)); }
 
+const std::vector<std::string>& given_arguments() { return given; }
+
 void parse_and_run(CLI::App& app, int argc, const char* const* argv) {
+  given.assign(argv + std::min(argc, 1), argv + argc);
   const auto formatter = std::make_shared<HelpFormatter>();
   formatter->label("SUBCOMMAND", "COMMAND");
   app.formatter(formatter);

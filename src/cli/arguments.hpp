@@ -36,4 +36,7 @@ CLI::Option* single_dash(CLI::Option* option);
 /// Parses the command line and runs the chosen command, or prints help or the version. Throws InputError.
 void parse_and_run(CLI::App& app, int argc, const char* const* argv);
 
+/// Those of `parse_and_run`, without the program's name.
+const std::vector<std::string>& given_arguments();
+
 }  // namespace yoke::cli

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <yoke/assembly/team.hpp>
 #include <yoke/io/outputs.hpp>
 
 #include "arguments.hpp"
@@ -14,6 +13,7 @@
 #include "device_options.hpp"
 #include "interrupt.hpp"
 #include "output.hpp"
+#include "ranks.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -65,7 +65,7 @@ void print(const bench::Figure& figure, std::string_view previous_group) {
 
 void run(const Options& options) {
   setenv("YOKE_TUNE", "off", 0);  // so that no figure depends on what is in the cache
-  const Team team = all_devices(options.devices);
+  const Team team = join_ranks(options.devices);
   if (team.processes().rank() != 0) silence_output();
   for (const std::string& model : options.models) find_model(model);
   Outputs outputs({simulated_machine_file(options.devices)});

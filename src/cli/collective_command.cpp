@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include <yoke/assembly/team.hpp>
 #include <yoke/core/size.hpp>
 #include <yoke/diagnose/collective_trial.hpp>
 
@@ -13,6 +12,7 @@
 #include "device_options.hpp"
 #include "output.hpp"
 #include "plan_file.hpp"
+#include "ranks.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -45,7 +45,7 @@ CollectiveTrial trial_of(const Options& options, const Team& team) {
 }
 
 void run(const Options& options) {
-  const Team team = all_devices(options.devices);
+  const Team team = join_ranks(options.devices);
   if (team.processes().rank() != 0) silence_output();
   const CollectiveTrial trial = trial_of(options, team);
   const CollectiveOutcome outcome = try_collective(team, trial);

@@ -6,13 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include <yoke/assembly/devices.hpp>
-#include <yoke/assembly/team.hpp>
 #include <yoke/core/size.hpp>
 
 #include "arguments.hpp"
 #include "commands.hpp"
 #include "device_options.hpp"
 #include "output.hpp"
+#include "ranks.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -127,7 +127,7 @@ void print_tables(const Json& report, bool several_ranks) {
 }
 
 void run(const Options& options) {
-  const Team team = all_devices(options.devices);
+  const Team team = join_ranks(options.devices);
   Json report{{"backends", describe_backends()}, {"devices", Json::array()}, {"models", Json::array()}};
   team.processes().collectively("listing devices", [&] {
     report["devices"] = describe_devices(team);

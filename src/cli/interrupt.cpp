@@ -7,6 +7,8 @@
 
 #include <pthread.h>
 
+#include <yoke/core/deadline.hpp>
+
 #include "interrupt.hpp"
 
 namespace yoke::cli {
@@ -16,13 +18,22 @@ std::atomic<int> received_signal{0};
 std::atomic<bool> command_knows{false};
 std::atomic<bool> command_will_look{false};
 
+/// Only a person sends Ctrl-C twice. Slurm repeats its other signals, and follows them with SIGKILL itself.
+bool is_told_again(const sigset_t& signals, const Stopwatch& since_first) {
+  constexpr Seconds echo(0.25);  // a launcher may pass on a signal that the terminal has already sent
+  const timespec pause{.tv_sec = 0, .tv_nsec = 100'000'000};
+  return sigtimedwait(&signals, nullptr, &pause) == SIGINT && since_first.elapsed() > echo;
+}
+
 // A thread, unlike a signal handler, may take locks and remove files.
 [[noreturn]] void await_signals(const sigset_t& signals) {
   int number = 0;
   sigwait(&signals, &number);
   received_signal = number;
-  const timespec grace{.tv_sec = 3, .tv_nsec = 0};
-  if (sigtimedwait(&signals, nullptr, &grace) < 0 && (command_knows || command_will_look)) sigwait(&signals, &number);
+  constexpr Seconds grace(3);
+  const Stopwatch watch;
+  while (!is_told_again(signals, watch) && (watch.elapsed() < grace || command_knows || command_will_look)) {
+  }
   std::fputs("yoke: interrupted\n", stderr);
   std::quick_exit(Interrupted::exit_status());
 }

@@ -14,7 +14,7 @@ class Interrupted : public Error {
 };
 
 /// Takes over SIGINT, SIGTERM, SIGUSR1 and SIGHUP; call it before any thread starts. The first signal asks the command
-/// to stop. A second, or three seconds in which the command does not look, ends the process at once by
+/// to stop. A later Ctrl-C, or three seconds in which the command does not look, ends the process at once by
 /// `std::quick_exit`, which also removes unfinished files.
 void watch_for_interrupts();
 

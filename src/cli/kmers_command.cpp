@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include <yoke/assembly/team.hpp>
 #include <yoke/io/outputs.hpp>
 
 #include "commands.hpp"
@@ -13,6 +12,7 @@
 #include "kmers/report.hpp"
 #include "output.hpp"
 #include "progress.hpp"
+#include "ranks.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -26,7 +26,7 @@ struct Options : KmerOptions {
 };
 
 void run(const Options& options) {
-  const Team team = all_devices(options.devices);
+  const Team team = join_ranks(options.devices, options.files);
   ProcessGroup& processes = team.processes();
   std::vector<std::string> inputs = options.files;
   inputs.push_back(simulated_machine_file(options.devices));

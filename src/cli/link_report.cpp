@@ -1,14 +1,14 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include <yoke/assembly/team.hpp>
+#include <yoke/assembly/launch.hpp>
 #include <yoke/core/error.hpp>
 
 #include "link_report.hpp"
 
 namespace yoke::cli {
 
-bool is_first_rank() { return all_devices("cpu").processes().rank() == 0; }
+bool is_first_rank() { return launched_rank() == 0; }
 
 void print_devices(std::span<const Device> devices) {
   for (std::size_t index = 0; index < devices.size(); ++index) {

@@ -13,7 +13,8 @@
 // What `check` and `bandwidth` print alike.
 namespace yoke::cli {
 
-/// False on the other ranks under mpirun. They leave a host's links to the first, whose tests they would disturb.
+/// False on the other ranks under mpirun or srun. They leave a host's links to the first, whose tests they would
+/// disturb.
 bool is_first_rank();
 
 /// One numbered line for each device.

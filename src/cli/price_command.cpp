@@ -11,7 +11,6 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include <yoke/assembly/team.hpp>
 #include <yoke/core/error.hpp>
 #include <yoke/core/size.hpp>
 #include <yoke/io/outputs.hpp>
@@ -22,6 +21,7 @@
 #include "output.hpp"
 #include "price/report.hpp"
 #include "progress.hpp"
+#include "ranks.hpp"
 
 namespace yoke::cli {
 namespace {
@@ -103,7 +103,7 @@ void print_json_options(const OptionFile& file, std::span<const Price> prices) {
 }
 
 void run(Options options) {
-  const Team team = all_devices(options.devices);
+  const Team team = join_ranks(options.devices, {options.file});
   ProcessGroup& processes = team.processes();
   Outputs outputs({options.file, simulated_machine_file(options.devices)});
   OutputFile* output = nullptr;

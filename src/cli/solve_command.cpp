@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <yoke/core/error.hpp>
+#include <yoke/io/detail/same_files.hpp>
 
 #include "commands.hpp"
 #include "solve_by_jacobi.hpp"
@@ -22,6 +23,7 @@ void run(const SolveOptions& options) {
   const Team team = solver_team(options);
   Problem problem;
   team.processes().agree([&] { problem = open_problem(options.problem); });
+  detail::require_same_files(team.processes(), problem.files());  // before their shapes decide anything
   (by_jacobi ? solve_by_jacobi : solve_by_multigrid)(team, problem, options);
 }
 

@@ -6,6 +6,7 @@
 
 #include "device_options.hpp"
 #include "interrupt.hpp"
+#include "ranks.hpp"
 #include "solver_options.hpp"
 
 namespace yoke::cli {
@@ -43,7 +44,7 @@ void add_solver_options(CLI::App& command, SolverOptions& options) {
 
 Team solver_team(const SolverOptions& options) {
   const bool one_device = options.step.model != "auto" && find_model(options.step.model).one_device;
-  Team team = all_devices(options.devices);
+  Team team = join_ranks(options.devices);
   if (team.processes().rank() != 0) silence_output();
   if (!one_device || team.local_devices().size() == 1) return team;
   notice(fmt::format("{} uses only {}", options.step.model, team.local_devices().front().label()));

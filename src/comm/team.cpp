@@ -84,7 +84,9 @@ std::vector<const Model*> candidates(Members& members, const ModelFlags& flags, 
     order = {&find_model(stores ? "multi_threaded_p2p_opt" : "multi_threaded_copy_overlap")};
   }
   for (const Model& model : models()) order.push_back(&model);
-  std::erase_if(order, [&](const Model* model) { return refused_flag(*model, flags) != nullptr; });
+  std::erase_if(order, [&](const Model* model) {
+    return refused_flag(*model, flags) != nullptr || detail::must_be_asked_for(members, *model, flags);
+  });
   return order;
 }
 
@@ -92,10 +94,20 @@ std::vector<const Model*> candidates(Members& members, const ModelFlags& flags, 
 std::string fault_between_ranks(const Team& team, const Model& model, const ModelFlags& flags,
                                 std::span<const DevicePair> pairs) {
   if (team.processes().size() == 1 || pairs.empty()) return "";
-  return static_cast<detail::CheckedTransport&>(*team.transport(model, flags)).fault(pairs);
+  try {
+    return static_cast<detail::CheckedTransport&>(*team.transport(model, flags)).fault(pairs);
+  } catch (const Unavailable& failure) {
+    if (flags == ModelFlags{}) team.impl().failures[model.transport] = failure.what();
+    return failure.what();
+  }
 }
 
 }  // namespace
+
+bool detail::must_be_asked_for(const Members& members, const Model& model, const ModelFlags& flags) {
+  if (model.transport == "nvshmem") return flags == ModelFlags{};
+  return model.graphs && model.driver != Driver::process_per_device && members.sharing(0) < members.size();
+}
 
 Team::Team(std::shared_ptr<detail::TeamImpl> impl) : impl_(std::move(impl)) {}
 
@@ -114,6 +126,7 @@ int Team::rank_of(int device) const {
 std::string Team::obstacle(const Model& model, const ModelFlags& flags) const {
   std::string reason = shape_obstacle(*impl().members, model, flags);
   if (!reason.empty()) return reason;
+  if (impl().failures.contains(model.transport)) return impl().failures.at(model.transport);
   processes().collectively("checking a model", [&] {
     reason = detail::first_complaint(processes(), transport_kind(impl(), model).obstacle(*impl().members, flags));
   });
@@ -129,17 +142,21 @@ const Model& Team::choose_model(std::string_view name, const ModelFlags& flags,
       name == "auto" ? pairs_to_check(*impl().members, in_use) : std::vector(in_use.begin(), in_use.end());
   std::string first_fault;
   for (const Model* model : order) {
-    if (!obstacle(*model, flags).empty()) continue;
-    const std::string fault = fault_between_ranks(*this, *model, flags, pairs);
+    std::string fault = obstacle(*model, flags);
+    // GPUs in several processes are expected to take the first choice, so its obstacle is worth a notice too.
+    const bool is_expected = name == "auto" && model == order.front() && processes().size() > 1 &&
+                             impl().members->work_with_cuda_libraries();
+    if (!fault.empty() && !is_expected) continue;
+    if (fault.empty()) fault = fault_between_ranks(*this, *model, flags, pairs);
     if (fault.empty()) {
       const bool is_news = !first_fault.empty() && impl().reported_faults.insert(first_fault).second;
       if (is_news && processes().rank() == 0) notice(fmt::format("{}; using model {}", first_fault, model->name));
       return *model;
     }
     if (name != "auto") refuse(*model, fault);
-    if (first_fault.empty()) first_fault = fault;
+    if (first_fault.empty()) first_fault = fmt::format("model {} cannot run: {}", model->name, fault);
   }
-  if (!first_fault.empty()) throw Unavailable("no model can run: " + first_fault);
+  if (!first_fault.empty()) throw Unavailable(first_fault + "; nor can any other");
   refuse(*order.front(), obstacle(*order.front(), flags));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -27,6 +28,10 @@ inline TransportKind absent_transport(std::string_view name, const char* reason)
   return {name, [reason](Members&, const ModelFlags&) { return reason; }, nullptr};
 }
 
+/// Whether `auto` and the tuner leave the model alone, unless it is named or its own flags are given. NVSHMEM can end
+/// the process, and never gives its heap back. A graph that spans several GPUs has never been run.
+bool must_be_asked_for(const Members& members, const Model& model, const ModelFlags& flags);
+
 using Bandwidths = std::vector<std::vector<double>>;
 
 class TeamImpl {
@@ -44,6 +49,7 @@ class TeamImpl {
 
   Bandwidths bandwidths;
   std::vector<MadeTransport> transports;
+  std::map<std::string_view, std::string> failures;  ///< by transport, why it did not start or connect
   std::set<std::string> reported_faults;
 };
 

@@ -1,4 +1,7 @@
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+if(HDF5_VERSION VERSION_GREATER_EQUAL 1.11 AND HDF5_VERSION VERSION_LESS 1.12.1)
+  message(FATAL_ERROR "HDF5 ${HDF5_VERSION} lacks H5Pset_file_locking; use 1.10.7 or a later 1.10, or else 1.12.1 or later")
+endif()
 find_package(PNG 1.6 REQUIRED)
 
 yoke_add_library(io
@@ -6,8 +9,8 @@ yoke_add_library(io
           hdf5_dataset.cpp hdf5_library.cpp hdf5_reader.cpp hdf5_sources.cpp hdf5_writer.cpp links.cpp
           netcdf_records.cpp npy_header.cpp
           npy_reader.cpp npy_writer.cpp open_array.cpp output_file.cpp outputs.cpp picture.cpp plane_picture.cpp
-          target.cpp xdmf.cpp
-  PUBLIC yoke::core
+          same_files.cpp target.cpp xdmf.cpp
+  PUBLIC yoke::comm
   PRIVATE HDF5::HDF5 PNG::PNG)
 
 find_package(liblzf CONFIG QUIET GLOBAL)

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <yoke/io/detail/same_files.hpp>
 #include <yoke/io/hdf5.hpp>
 
 #include "table/arguments.hpp"
@@ -203,6 +204,7 @@ Table::Table(const Team& team, const Schema& schema, const TableOptions& options
   processes.collectively("loading a table", [&] {
     std::optional<SavedTable> saved;
     processes.agree([&] { saved.emplace(path, schema); });
+    require_same_files(processes, {path});
     reserve(saved->distinct_keys);
     const bool lists_not_stored = std::exchange(state().lists_not_stored, false);  // loading can return no list
     HostItems memory(state().like);

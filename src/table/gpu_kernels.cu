@@ -32,6 +32,15 @@ void insert_directly(const Stream& stream, const Slots<Word>& table, const Inser
 }
 
 template <class Word>
+constexpr std::size_t tile_bytes = sort_tile<Word> * sizeof(Pair<Word>);
+
+template <class Word>
+bool tiles_fit(const Device& gpu, const Slots<Word>& /*table*/) {
+  return resident_blocks(
+             gpu, {reinterpret_cast<const void*>(sort_coarsely<Word>), {sort_threads, 1, 1}, tile_bytes<Word>}) > 0;
+}
+
+template <class Word>
 void build(const Stream& stream, const Slots<Word>& table, const InsertJob& job, const BuildPlan& plan, void* scratch,
            bool untouched) {
   auto* coarse_pairs = static_cast<Pair<Word>*>(scratch);
@@ -44,7 +53,6 @@ void build(const Stream& stream, const Slots<Word>& table, const InsertJob& job,
   const Pile spill{{spill_words, sizeof(Word)}, {spill_words + plan.count, sizeof(Word)}, spilled};
 
   constexpr std::size_t tile = sort_tile<Word>;
-  constexpr std::size_t tile_bytes = tile * sizeof(Pair<Word>);
   fill_bytes(spilled, std::byte{0}, plan.counter_bytes(), stream);
   Items sorted = job.items;
   auto* builder = job.op == Op::keep ? build_regions<Word, Extra::none> : build_regions<Word, Extra::combines>;
@@ -53,10 +61,11 @@ void build(const Stream& stream, const Slots<Word>& table, const InsertJob& job,
     sorted.values = Column::positions();
     builder = build_regions<Word, Extra::tells_outcomes>;
   }
-  run(stream, sort_coarsely<Word>, {ceil_div(plan.count, tile), sort_threads, 1, tile_bytes}, table, sorted,
+  run(stream, sort_coarsely<Word>, {ceil_div(plan.count, tile), sort_threads, 1, tile_bytes<Word>}, table, sorted,
       plan.fine_bits, coarse, spill);
-  run(stream, sort_finely<Word>, {ceil_div<std::size_t>(coarse.room, tile), sort_threads, plan.coarse_bins, tile_bytes},
-      table, coarse, plan.fine_bits, fine, spill);
+  run(stream, sort_finely<Word>,
+      {ceil_div<std::size_t>(coarse.room, tile), sort_threads, plan.coarse_bins, tile_bytes<Word>}, table, coarse,
+      plan.fine_bits, fine, spill);
   run(stream, builder, {table.regions, build_threads}, table, fine, job, untouched, spill);
   insert_directly(stream, table, job, spill);
 }
@@ -67,6 +76,12 @@ void find(const Stream& stream, const Slots<Word>& table, const FindJob& job) {
 }
 
 }  // namespace
+
+bool can_build_on(const Device& gpu, const Storage& table) {
+  bool fits = false;
+  table.visit([&](const auto& slots) { fits = tiles_fit(gpu, slots); });
+  return fits;
+}
 
 void build_on_gpu(const Stream& stream, const Storage& table, const InsertJob& job, const BuildPlan& plan,
                   void* scratch, bool untouched) {

@@ -35,6 +35,8 @@ struct BuildPlan {
   unsigned fine_room;
 };
 
+/// False on Turing, whose 64 KiB of shared memory do not hold a tile and its counts.
+bool can_build_on(const Device& gpu, const Storage& table);
 /// `job` is no retry. The regions of an `untouched` table are not read.
 void build_on_gpu(const Stream& stream, const Storage& table, const InsertJob& job, const BuildPlan& plan,
                   void* scratch, bool untouched);

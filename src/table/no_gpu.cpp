@@ -9,6 +9,7 @@ namespace {
 
 }  // namespace
 
+bool can_build_on(const Device&, const Storage&) { refuse(); }
 void build_on_gpu(const Stream&, const Storage&, const InsertJob&, const BuildPlan&, void*, bool) { refuse(); }
 void insert_on_gpu(const Stream&, const Storage&, const InsertJob&) { refuse(); }
 void find_on_gpu(const Stream&, const Storage&, const FindJob&) { refuse(); }

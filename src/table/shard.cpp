@@ -127,7 +127,7 @@ void Shard::insert_slice(InsertJob job, bool thorough, Report& report) {
   // The build tells of a present key by a random write, which costs more than finding it does.
   const bool suits_build = job.outcomes == nullptr || (!job.retry && novelty_ == 1);
   if (stream_.device().info().runs_warp_kernels && suits_build) plan = BuildPlan::choose(storage_, count);
-  if (plan && !enlarge_scratch(plan->scratch_bytes())) plan.reset();
+  if (plan && !(can_build_on(stream_.device(), storage_) && enlarge_scratch(plan->scratch_bytes()))) plan.reset();
   if (!plan && !enlarge_scratch(count * pair_bytes)) {
     for (const std::size_t first : {std::size_t{0}, count / 2}) {
       InsertJob half = job;

@@ -5,6 +5,7 @@ import pty
 import re
 import signal
 import subprocess
+import time
 
 import support
 
@@ -75,6 +76,18 @@ class Sample(support.CommandTest):
         self.assertEqual(self.stop("poll", signal.SIGTERM), 143)
         self.assertEqual(self.stop("hang", signal.SIGINT, signal.SIGTERM), 130)
         self.assertEqual(self.stop("hang", signal.SIGINT), 130)  # and no progress, off a terminal
+
+    def test_only_a_later_ctrl_c_cuts_a_save_short(self):
+        process = self.start("sample", "--action", "save")
+        self.assertEqual(process.stderr.readline(), "started\n")
+        for number in (signal.SIGTERM, signal.SIGTERM, signal.SIGUSR1, signal.SIGTERM):  # as Slurm does
+            process.send_signal(number)
+            time.sleep(0.2)
+        self.assertEqual(process.stderr.readline(), "saving\n")
+        with self.assertRaises(subprocess.TimeoutExpired):
+            process.wait(timeout=0.5)
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(timeout=30), 143)
 
     def test_progress_on_a_terminal(self):
         screen, terminal = pty.openpty()

@@ -35,7 +35,16 @@ void work_until_interrupted(bool polls) {
   }
 }
 
+[[noreturn]] void save_slowly_once_interrupted() {
+  fmt::print(stderr, "started\n");
+  while (!interrupted()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  fmt::print(stderr, "saving\n");
+  std::this_thread::sleep_for(std::chrono::minutes(1));
+  throw Interrupted();
+}
+
 void run(const Options& options) {
+  if (options.action == "save") save_slowly_once_interrupted();
   if (options.action == "fail") throw DeviceError("two\nlines");
   if (options.action == "exhaust") throw OutOfMemory("cpu", 2, 1);
   if (options.action == "silence") silence_output();

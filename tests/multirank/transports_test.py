@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import unittest
 
+import numpy as np
 from launcher import MPIEXEC, is_open_mpi, mpirun
 from support import CommandTest, has_gpu
 
@@ -175,11 +176,26 @@ class Command(CommandTest):
         (error,) = self.errors("jacobi", "--no-such-option", launcher=mpirun(3))
         self.assertIn("--no-such-option", error)
 
-    def test_ranks_with_different_errors_each_print_theirs(self):
-        jacobi = ["jacobi", "--devices", "cpu", "--model"]
-        first = [*mpirun(1), self.program, *jacobi, "single_gpu", ":", "-n", 1]
-        errors = self.errors(*jacobi, "p2p_graphs", launcher=first)
-        self.assertEqual(sorted(error.split()[2] for error in errors), ["p2p_graphs", "single_gpu"])
+    def test_ranks_with_different_arguments_are_refused(self):
+        jacobi = ["jacobi", "-nx", 64, "-ny", 64, "-niter"]
+        first = [*mpirun(1), self.program, *jacobi, 5, "--devices", "cpu", ":", "-n", 1]
+        self.succeeds(*jacobi, 5, "--devices=cpu/2", launcher=first)
+        (error,) = self.errors(*jacobi, 6, "--devices", "cpu", launcher=first)
+        self.assertRegex(error, "-niter 5' and rank 1 '.*-niter 6'.*YOKE_ALONE=1")
+
+    def test_one_name_for_two_files_is_refused_unless_they_are_copies(self):
+        solve = ["solve", "in.npy", "-o", "u.npy", "--devices", "cpu"]
+        first = [*mpirun(1), "-wdir", "a", self.program, *solve, ":", "-n", 1, "-wdir", "b"]
+        cells = np.random.default_rng(0).random((1500, 1500))  # more than is compared at once
+        for folder in "ab":
+            (self.folder / folder).mkdir()
+            np.save(self.folder / folder / "in.npy", cells)
+        self.succeeds(*solve, launcher=first)
+        cells[-2, -2] += 1
+        for other in (cells, cells[:-1]):
+            np.save(self.folder / "b/in.npy", other)
+            (error,) = self.errors(*solve, launcher=first)
+            self.assertIn("in.npy is not the same on all ranks", error)
 
     def test_an_error_of_another_rank_alone_is_printed(self):
         (error,) = self.errors("--no-such-option", launcher=[*mpirun(1), self.program, "--version", ":", "-n", 1])

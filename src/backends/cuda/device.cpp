@@ -77,8 +77,7 @@ class CudaDevice final : public detail::DeviceImpl {
 
   int resident_blocks(const detail::GpuKernel& kernel) override {
     const Current current(*gpu_);
-    if (kernel.shared_bytes > gpu_->most_shared_bytes()) return 0;
-    gpu_->allow_shared_memory(kernel);
+    if (!gpu_->allow_shared_memory(kernel)) return 0;
     const auto threads = static_cast<int>(kernel.block[0] * kernel.block[1] * kernel.block[2]);
     int blocks = 0;
     gpu_->check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.function, threads, kernel.shared_bytes),

@@ -10,15 +10,21 @@ namespace {
 /// `version` picks the form of the call, and matches the suffix of the member's type.
 template <class Function>
 void look_up(Function& function, const char* name, unsigned version) {
-  void* address = nullptr;
-  Driver::check(cudaGetDriverEntryPointByVersion(name, &address, version, cudaEnableDefault, nullptr), "cuda", name);
-  if (address == nullptr) {
-    throw Unavailable(fmt::format("the NVIDIA driver lacks {}; update it to one for CUDA 12.8 or later", name));
-  }
-  function = reinterpret_cast<Function>(address);
+  function = reinterpret_cast<Function>(find_driver_call(name, version));
 }
 
 }  // namespace
+
+void* find_driver_call(const char* name, unsigned version) {
+  void* address = nullptr;
+  const cudaError_t result = cudaGetDriverEntryPointByVersion(name, &address, version, cudaEnableDefault, nullptr);
+  if (result != cudaErrorInvalidValue)
+    Driver::check(result, "cuda", name);  // that is for a version beyond the driver's
+  if (result == cudaSuccess && address != nullptr) return address;
+  cudaGetLastError();
+  throw Unavailable(fmt::format("the NVIDIA driver lacks {}; update it to one for CUDA {}.{} or later", name,
+                                version / 1000, version % 1000 / 10));
+}
 
 Driver::Driver() {
   look_up(error_string, "cuGetErrorString", 6000);
@@ -29,14 +35,6 @@ Driver::Driver() {
   look_up(push_context, "cuCtxPushCurrent", 4000);
   look_up(pop_context, "cuCtxPopCurrent", 4000);
   look_up(get_pointer_attributes, "cuPointerGetAttributes", 7000);
-  look_up(advise, "cuMemAdvise", 12020);
-  look_up(prefetch, "cuMemPrefetchAsync", 12020);
-  look_up(get_resource, "cuDeviceGetDevResource", 12040);
-  look_up(split_resource, "cuDevSmResourceSplitByCount", 12040);
-  look_up(describe_resources, "cuDevResourceGenerateDesc", 12040);
-  look_up(create_green_context, "cuGreenCtxCreate", 12040);
-  look_up(destroy_green_context, "cuGreenCtxDestroy", 12040);
-  look_up(create_green_stream, "cuGreenCtxStreamCreate", 12050);
 }
 
 void Driver::fail(cudaError_t result, std::string_view device, std::string_view call) {

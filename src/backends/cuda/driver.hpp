@@ -7,9 +7,30 @@
 
 namespace yoke::cuda {
 
+/// Throws Unavailable if the driver is too old.
+void* find_driver_call(const char* name, unsigned version);
+
+/// A call that the oldest drivers of CUDA 12 lack. They serve all the same, until it is needed.
+template <class Function>
+class LaterCall {
+ public:
+  /// `version` picks the form of the call, and matches the suffix of its type.
+  LaterCall(const char* name, unsigned version) : name_(name), version_(version) {}
+
+  /// Throws Unavailable, saying which driver has it.
+  [[nodiscard]] Function get() const { return reinterpret_cast<Function>(find_driver_call(name_, version_)); }
+  template <class... Arguments>
+  CUresult operator()(Arguments... arguments) const {
+    return get()(arguments...);
+  }
+
+ private:
+  const char* name_;
+  unsigned version_;
+};
+
 /// The driver's calls, looked up at run time so that a program starts on a machine without the driver.
 struct Driver {
-  /// Throws Unavailable if the driver is too old to have them all.
   Driver();
 
   /// Both throw DeviceError on failure, and leave no error behind for the caller's own `cudaGetLastError`.
@@ -29,14 +50,14 @@ struct Driver {
   PFN_cuCtxPopCurrent_v4000 pop_context;
   PFN_cuPointerGetAttributes_v7000 get_pointer_attributes;
   // The runtime's forms of these two differ between CUDA 12 and 13.
-  PFN_cuMemAdvise_v12020 advise;
-  PFN_cuMemPrefetchAsync_v12020 prefetch;
-  PFN_cuDeviceGetDevResource_v12040 get_resource;
-  PFN_cuDevSmResourceSplitByCount_v12040 split_resource;
-  PFN_cuDevResourceGenerateDesc_v12040 describe_resources;
-  PFN_cuGreenCtxCreate_v12040 create_green_context;
-  PFN_cuGreenCtxDestroy_v12040 destroy_green_context;
-  PFN_cuGreenCtxStreamCreate_v12050 create_green_stream;
+  LaterCall<PFN_cuMemAdvise_v12020> advise{"cuMemAdvise", 12020};
+  LaterCall<PFN_cuMemPrefetchAsync_v12020> prefetch{"cuMemPrefetchAsync", 12020};
+  LaterCall<PFN_cuDeviceGetDevResource_v12040> get_resource{"cuDeviceGetDevResource", 12040};
+  LaterCall<PFN_cuDevSmResourceSplitByCount_v12040> split_resource{"cuDevSmResourceSplitByCount", 12040};
+  LaterCall<PFN_cuDevResourceGenerateDesc_v12040> describe_resources{"cuDevResourceGenerateDesc", 12040};
+  LaterCall<PFN_cuGreenCtxCreate_v12040> create_green_context{"cuGreenCtxCreate", 12040};
+  LaterCall<PFN_cuGreenCtxDestroy_v12040> destroy_green_context{"cuGreenCtxDestroy", 12040};
+  LaterCall<PFN_cuGreenCtxStreamCreate_v12050> create_green_stream{"cuGreenCtxStreamCreate", 12050};
 
  private:
   [[noreturn]] static void fail(cudaError_t result, std::string_view device, std::string_view call);

@@ -81,23 +81,25 @@ const void* Gpu::load_kernel(const std::string& code, const char* name) {
   return kernel;
 }
 
-void Gpu::allow_shared_memory(const detail::GpuKernel& kernel) {
-  if (kernel.shared_bytes == 0) return;
+bool Gpu::allow_shared_memory(const detail::GpuKernel& kernel) {
+  if (kernel.shared_bytes == 0) return true;
   {
     const std::shared_lock lock(limits_mutex_);
     const auto limit = shared_memory_limits_.find(kernel.function);
-    if (limit != shared_memory_limits_.end() && limit->second >= kernel.shared_bytes) return;
+    if (limit != shared_memory_limits_.end() && limit->second >= kernel.shared_bytes) return true;
   }
   const std::scoped_lock lock(limits_mutex_);
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, kernel.function), "cudaFuncGetAttributes");
   const auto limit = static_cast<std::size_t>(attributes.maxDynamicSharedSizeBytes);
   if (limit < kernel.shared_bytes) {
+    if (attributes.sharedSizeBytes + kernel.shared_bytes > most_shared_bytes()) return false;
     check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                static_cast<int>(kernel.shared_bytes)),
           "raising a kernel's shared memory");
   }
   shared_memory_limits_[kernel.function] = std::max(limit, kernel.shared_bytes);
+  return true;
 }
 
 void Gpu::note_free(cudaStream_t stream, std::weak_ptr<CUmemPoolHandle_st> pool) {

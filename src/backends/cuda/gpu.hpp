@@ -44,8 +44,9 @@ class Gpu {
 
   /// The most shared memory that a block can have.
   [[nodiscard]] std::size_t most_shared_bytes() const;
-  /// Lets the kernel have its dynamic shared memory, which beyond 48 KiB must be asked for.
-  void allow_shared_memory(const detail::GpuKernel& kernel);
+  /// Lets the kernel have its dynamic shared memory, which beyond 48 KiB must be asked for. False if that and its
+  /// static shared memory are more than the GPU has.
+  [[nodiscard]] bool allow_shared_memory(const detail::GpuKernel& kernel);
   /// Equal code is loaded once.
   const void* load_kernel(const std::string& code, const char* name);
   /// Notes that `stream` has just been given a pool's memory to free.

@@ -42,6 +42,23 @@ class DevicePool final : public detail::PoolImpl {
     });
   }
 
+  DevicePool(const DevicePool&) = delete;
+  DevicePool& operator=(const DevicePool&) = delete;
+
+  /// The driver recycles a pool's handle, and the next pool would inherit this one's peers.
+  ~DevicePool() override {
+    detail::report_failure_of([this] {
+      std::vector<Gpu*> users(peers_.begin(), peers_.end());
+      if (!users.empty()) users.push_back(&gpu_);
+      for (Gpu* user : users) {  // its kernels may be using memory whose free is still queued
+        const Current current(*user);
+        user->settle_frees(patience);
+      }
+    });
+    for (const Gpu* peer : peers_)
+      clean_up(gpu_, "revoking access to a pool", [&] { return give_access(*peer, cudaMemAccessFlagsProtNone); });
+  }
+
   void* allocate(std::size_t bytes, detail::StreamImpl& stream) override {
     if (bytes > device().info().memory_bytes) return nullptr;  // spares the driver a slow attempt
     Gpu& issuer = gpu_of(stream.device().impl());
@@ -60,17 +77,23 @@ class DevicePool final : public detail::PoolImpl {
  private:
   void set_access(detail::DeviceImpl& peer, bool enabled) override {
     const Current current(gpu_);
-    const cudaMemAccessDesc access{location_of(gpu_of(peer)),
-                                   enabled ? cudaMemAccessFlagsProtReadWrite : cudaMemAccessFlagsProtNone};
-    gpu_.check(cudaMemPoolSetAccess(pool_.get(), &access, 1),
+    gpu_.check(give_access(gpu_of(peer), enabled ? cudaMemAccessFlagsProtReadWrite : cudaMemAccessFlagsProtNone),
                fmt::format("{} access from {}", enabled ? "enabling" : "disabling", peer.info().label));
+    std::erase(peers_, &gpu_of(peer));
+    if (enabled) peers_.push_back(&gpu_of(peer));
+  }
+
+  cudaError_t give_access(const Gpu& peer, cudaMemAccessFlags flags) {
+    const cudaMemAccessDesc access{location_of(peer), flags};
+    return cudaMemPoolSetAccess(pool_.get(), &access, 1);
   }
 
   Gpu& gpu_;
   std::shared_ptr<CUmemPoolHandle_st> pool_;
+  std::vector<Gpu*> peers_;
 };
 
-/// CUDA 12 has no stream-ordered pinned or managed memory, so freeing waits for the stream.
+/// CUDA 12 has no stream-ordered pinned or managed memory, and a vGPU none at all. So freeing waits for the stream.
 class BlockingPool final : public detail::PoolImpl {
  public:
   using PoolImpl::PoolImpl;
@@ -84,6 +107,19 @@ class BlockingPool final : public detail::PoolImpl {
     detail::report_failure_of([&] { hung = !stream.finish(timeout()); });
     if (hung) throw Timeout(stream.device().label() + " has hung, so memory that it may be using was not freed");
     device().impl().release(data, bytes, kind());
+  }
+
+ private:
+  /// Without pools, access is to all of a GPU's memory. Others may rely on it too, so it is never taken back.
+  void set_access(detail::DeviceImpl& peer, bool enabled) override {
+    if (!enabled) return;
+    Gpu& owner = gpu_of(device().impl());
+    const Current has_a_context(owner);
+    const Current current(gpu_of(peer));
+    const cudaError_t result = cudaDeviceEnablePeerAccess(owner.ordinal(), 0);
+    if (result != cudaErrorPeerAccessAlreadyEnabled)
+      return owner.check(result, fmt::format("enabling access from {}", peer.info().label));
+    cudaGetLastError();
   }
 };
 
@@ -112,7 +148,8 @@ void release(Gpu& gpu, void* data, MemoryKind kind) {
 }
 
 std::unique_ptr<detail::PoolImpl> make_pool(const Device& device, MemoryKind kind) {
-  if (kind == MemoryKind::device) return std::make_unique<DevicePool>(device);
+  if (kind == MemoryKind::device && gpu_of(device.impl()).attribute(cudaDevAttrMemoryPoolsSupported) != 0)
+    return std::make_unique<DevicePool>(device);
   return std::make_unique<BlockingPool>(device, kind);
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -28,12 +29,12 @@ Partition join(const std::shared_ptr<Gpu>& gpu, std::span<CUdevResource> groups)
   CUdevResourceDesc description = nullptr;
   gpu->check(driver.describe_resources(&description, groups.data(), static_cast<unsigned>(groups.size())),
              "cuDevResourceGenerateDesc");
+  const auto destroy = driver.destroy_green_context.get();
   CUgreenCtx context = nullptr;
   gpu->check(driver.create_green_context(&context, description, gpu->handle(), CU_GREEN_CTX_DEFAULT_STREAM),
              "cuGreenCtxCreate");
-  Partition partition{.context = {context, [gpu](CUgreenCtx done) {
-                                    clean_up(*gpu, "cuGreenCtxDestroy",
-                                             [&] { return gpu->driver().destroy_green_context(done); });
+  Partition partition{.context = {context, [gpu, destroy](CUgreenCtx done) {
+                                    clean_up(*gpu, "cuGreenCtxDestroy", [&] { return destroy(done); });
                                   }}};
   for (const CUdevResource& group : groups) partition.multiprocessors += static_cast<int>(group.sm.smCount);
   return partition;
@@ -55,6 +56,7 @@ std::vector<Partition> deal(const std::shared_ptr<Gpu>& gpu, std::vector<CUdevRe
 }  // namespace
 
 std::vector<Partition> split_gpu(const std::shared_ptr<Gpu>& gpu, int count) {
+  std::ignore = gpu->driver().create_green_stream.get();  // the latest of the calls that a partition needs
   const Current current(*gpu);
   CUdevResource whole{};
   gpu->check(gpu->driver().get_resource(gpu->handle(), &whole, CU_DEV_RESOURCE_TYPE_SM), "cuDeviceGetDevResource");

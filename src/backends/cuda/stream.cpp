@@ -145,7 +145,10 @@ class CudaStream final : public detail::StreamImpl {
 
   void launch_gpu(const detail::GpuKernel& kernel, std::array<unsigned, 3> grid, std::span<void*> arguments) override {
     const Current current(gpu_);
-    gpu_.allow_shared_memory(kernel);
+    if (!gpu_.allow_shared_memory(kernel)) {
+      throw DeviceError(fmt::format("{}: a kernel's {} bytes of dynamic shared memory and its static ones exceed {}",
+                                    gpu_.label(), kernel.shared_bytes, gpu_.most_shared_bytes()));
+    }
     gpu_.check(cudaLaunchKernel(kernel.function, dim3(grid[0], grid[1], grid[2]),
                                 dim3(kernel.block[0], kernel.block[1], kernel.block[2]), arguments.data(),
                                 kernel.shared_bytes, stream_),

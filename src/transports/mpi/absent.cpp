@@ -17,13 +17,11 @@ constexpr const char* reason =
 TransportKind mpi_transport() { return absent_transport("mpi", reason); }
 
 std::shared_ptr<ProcessGroup> join_launched_ranks() {
-  if (launched_ranks() > 1) throw Unavailable(fmt::format("cannot join {} ranks: {}", launched_ranks(), reason));
+  if (const int ranks = this_launch().ranks; ranks > 1)
+    throw Unavailable(fmt::format("cannot join {} ranks: {}; or {}", ranks, reason, how_to_run_apart));
   return nullptr;
 }
 
-bool rank_zero_reports(std::string_view /*error*/) {
-  await_the_launcher();
-  return false;
-}
+bool rank_zero_reports(std::string_view /*error*/) { return defers_to_rank_zero(); }
 
 }  // namespace yoke::detail

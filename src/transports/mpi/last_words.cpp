@@ -1,4 +1,10 @@
+// Lets a job print once an error that all its ranks have. Nothing here may wait for ever, since the other ranks may be
+// anywhere. When in doubt, a rank speaks.
+
+#include <cstdlib>
 #include <functional>
+#include <future>
+#include <thread>
 
 #include <yoke/core/deadline.hpp>
 
@@ -10,24 +16,17 @@ namespace yoke::detail {
 namespace {
 
 constexpr int last_words_tag = 32767;  // the largest that every MPI has
+constexpr Seconds start_patience(8);
 
-}  // namespace
-
-// Nothing here is collective, since the other ranks may be anywhere. When in doubt, a rank speaks.
-bool rank_zero_reports(std::string_view error) {
-  if (launched_ranks() <= 1) return false;
-  if (!mpi_is_running()) {
-    await_the_launcher();
-    return false;
-  }
+bool rank_zero_has(std::size_t error) {
   static std::size_t words = 0;  // MPI may use it until the process ends
-  const std::size_t mine = std::hash<std::string_view>{}(error);
   int rank = 0;
   int size = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (size == 1) return defers_to_rank_zero();  // MPI has not found the other ranks
   if (rank == 0) {
-    words = mine;
+    words = error;
     for (int other = 1; other < size; ++other) {
       MPI_Request request = MPI_REQUEST_NULL;
       MPI_Isend(&words, sizeof words, MPI_BYTE, other, last_words_tag, MPI_COMM_WORLD, &request);
@@ -40,9 +39,43 @@ bool rank_zero_reports(std::string_view error) {
     MPI_Iprobe(0, last_words_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
     if (found == 0) continue;
     MPI_Recv(&words, sizeof words, MPI_BYTE, 0, last_words_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    return words == mine;
+    return words == error;
   }
   return false;
+}
+
+/// Starts MPI only to ask. Its start and end wait for all ranks, so they get a thread that can be left behind.
+bool ask_in_an_mpi_of_its_own(std::size_t error) {
+  static const Deadline deadline(start_patience);
+  static std::future<void> ended;
+  std::promise<bool> answer;
+  std::future<bool> answered = answer.get_future();
+  std::packaged_task<void()> ask([error, answer = std::move(answer)]() mutable {
+    MPI_Init(nullptr, nullptr);
+    answer.set_value(rank_zero_has(error));
+    MPI_Finalize();
+  });
+  ended = ask.get_future();
+  std::thread(std::move(ask)).detach();
+  std::atexit([] {
+    while (ended.wait_for(Seconds(0.1)) != std::future_status::ready && !deadline.expired()) {
+    }
+  });
+  return this_launch().rank != 0 && answered.wait_for(start_patience) == std::future_status::ready && answered.get();
+}
+
+}  // namespace
+
+bool rank_zero_reports(std::string_view error) {
+  const Launch launch = this_launch();
+  if (launch.ranks <= 1) return false;
+  const std::size_t words = std::hash<std::string_view>{}(error);
+  if (mpi_is_running()) return rank_zero_has(words);
+  if (mpi_has_ended()) return false;
+  // Open MPI's mpirun would end this rank unheard, if another exited without starting MPI.
+  if (launch.by == Launch::By::open_mpi || !why_mpi_cannot_start().empty()) return defers_to_rank_zero();
+  static const bool answer = ask_in_an_mpi_of_its_own(words);
+  return answer;
 }
 
 }  // namespace yoke::detail

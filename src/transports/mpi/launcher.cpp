@@ -1,5 +1,4 @@
 #include <cstdlib>
-#include <initializer_list>
 #include <thread>
 
 #include "transports/mpi/launcher.hpp"
@@ -12,24 +11,31 @@ int number_in(const char* variable) {
   return text == nullptr ? 0 : static_cast<int>(std::strtol(text, nullptr, 10));
 }
 
-}  // namespace
-
-int launched_ranks() {
-  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
-    if (const int ranks = number_in(variable); ranks > 0) return ranks;
-  }
-  // A single Slurm task, such as an interactive shell, is an ordinary process that may use all its devices.
-  const int tasks = number_in("SLURM_STEP_NUM_TASKS");
-  return tasks > 1 ? tasks : 0;
+/// An mpirun within a Slurm job passes Slurm's variables on, so its own come first.
+Launch read_launch() {
+  if (const int ranks = number_in("OMPI_COMM_WORLD_SIZE"); ranks > 0)
+    return {Launch::By::open_mpi, ranks, number_in("OMPI_COMM_WORLD_RANK")};
+  const bool by_mpich = number_in("MPI_LOCALNRANKS") > 0;
+  if (const int tasks = number_in("SLURM_STEP_NUM_TASKS"); tasks > 0 && !by_mpich && number_in("PMI_SIZE") <= tasks)
+    return {Launch::By::srun, tasks > 1 ? tasks : 0, number_in("SLURM_PROCID")};
+  if (const int ranks = number_in("PMI_SIZE"); ranks > 0) return {Launch::By::other, ranks, number_in("PMI_RANK")};
+  return {};
 }
 
-void await_the_launcher() {
-  if (launched_ranks() <= 1) return;
-  for (const char* variable : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (std::getenv(variable) == nullptr) continue;
-    if (number_in(variable) > 0) std::this_thread::sleep_for(last_words_patience);
-    return;
-  }
+}  // namespace
+
+Launch this_launch() {
+  const Launch launch = read_launch();
+  return number_in("YOKE_ALONE") == 1 ? Launch{launch.by} : launch;
+}
+
+bool defers_to_rank_zero() {
+  const Launch launch = this_launch();
+  if (launch.rank == 0) return false;
+  // Open MPI ends this rank if rank 0 fails too. Others may end rank 0 when this one exits, before it has spoken.
+  const bool is_ended_anyway = launch.by == Launch::By::open_mpi;
+  std::this_thread::sleep_for(is_ended_anyway ? last_words_patience : Seconds(1));
+  return !is_ended_anyway;
 }
 
 }  // namespace yoke::detail

@@ -25,15 +25,29 @@ bool cuda_awareness_helps(const Device& device) {
   return device.info().works_with_cuda_libraries || device.info().modelled_time;
 }
 
+bool is_on(const char* variable) {
+  const char* const value = std::getenv(variable);
+  return value != nullptr && std::string_view(value) == "1";
+}
+
+/// By extensions of MPICH and Open MPI. The library that runs may not be the one that yoke was built with.
+bool claims_to_be_cuda_aware() {
+  // MPICH before 4.0 has the second call too, and fails an assertion in it.
+  if (const auto query = reinterpret_cast<int (*)(int, int*)>(dlsym(RTLD_DEFAULT, "MPIX_GPU_query_support"))) {
+    constexpr int cuda = 0;  // MPIX_GPU_SUPPORT_CUDA
+    int supported = 0;
+    return query(cuda, &supported) == MPI_SUCCESS && supported != 0;
+  }
+  const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
+  return query != nullptr && query() == 1;
+}
+
 bool mpi_reaches(const Device& device) {
   if (!device.info().has_own_memory) return true;
-  if (!cuda_awareness_helps(device)) return false;  // no MPI can be asked about it
-  const char* asserted = std::getenv("SKIP_CUDA_AWARENESS_CHECK");
-  if (asserted != nullptr && std::string_view(asserted) == "1") return true;
-  // An extension of Open MPI and MPICH. The library that runs may not be the one that yoke was built with.
-  const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
+  if (!cuda_awareness_helps(device) || is_on("YOKE_STAGE_MPI")) return false;
+  if (is_on("SKIP_CUDA_AWARENESS_CHECK")) return true;
   const ScopedDevice current(device);
-  return device.info().works_with_cuda_libraries && query != nullptr && query() == 1;
+  return device.info().works_with_cuda_libraries && claims_to_be_cuda_aware();
 }
 
 void pass_parcels(MpiGroup& group, std::span<const Parcel> outgoing, std::span<const Parcel> incoming,
@@ -100,7 +114,7 @@ class MpiTransport final : public Transport {
     if (!group_) group_ = std::make_shared<MpiGroup>(MPI_COMM_SELF);
     const int reaches = mpi_reaches(members_->local.front()) ? 1 : 0;
     staged_ = least_of_ranks(*group_, reaches) == 0;
-    if (staged_ && group_->rank() == 0 && cuda_awareness_helps(members_->local.front())) {
+    if (staged_ && group_->rank() == 0 && cuda_awareness_helps(members_->local.front()) && !is_on("YOKE_STAGE_MPI")) {
       notice(
           "MPI is not CUDA-aware, so messages are staged through pinned memory; if it is, set "
           "SKIP_CUDA_AWARENESS_CHECK=1");
@@ -134,18 +148,18 @@ class MpiTransport final : public Transport {
 }  // namespace
 
 TransportKind mpi_transport() {
-  return {"mpi", [](Members&, const ModelFlags&) { return ""; },
+  return {"mpi", [](Members&, const ModelFlags&) { return why_mpi_cannot_start(); },
           [](const auto& members, const ModelFlags&) { return std::make_shared<MpiTransport>(members); }};
 }
 
 std::shared_ptr<ProcessGroup> join_launched_ranks() {
-  const int launched = launched_ranks();
+  const int launched = this_launch().ranks;
   if (launched == 0) return nullptr;
   auto world = std::make_shared<MpiGroup>(MPI_COMM_WORLD);
   if (world->size() == 1 && launched > 1) {
     throw Unavailable(fmt::format(
-        "{} ranks were started, but MPI finds this one alone; use the mpirun of yoke's MPI, or srun --mpi=pmix",
-        launched));
+        "{} ranks were started, but MPI finds this one alone; use the mpirun of yoke's MPI, or srun --mpi=pmix; {}",
+        launched, how_to_run_apart));
   }
   return world;
 }

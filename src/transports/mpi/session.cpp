@@ -2,12 +2,16 @@
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include <yoke/core/deadline.hpp>
 #include <yoke/core/error.hpp>
+#include <yoke/core/notice.hpp>
 
+#include "transports/common/watchdog.hpp"
+#include "transports/mpi/launcher.hpp"
 #include "transports/mpi/session.hpp"
 
 namespace yoke::detail {
@@ -24,10 +28,30 @@ Doors& doors() {
   return *doors;
 }
 
-bool mpi_has_ended() {
-  int ended = 0;
-  MPI_Finalized(&ended);
-  return ended != 0;
+/// Under an srun without PMIx, other MPIs start each task alone. Open MPI 4 aborts, unless it was built with Slurm's or
+/// Cray's own PMI library. Both questions may be asked before MPI starts.
+bool aborts_without_pmix() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
+  int length = 0;
+  MPI_Get_library_version(version.data(), &length);
+  if (!std::string_view(version.data()).starts_with("Open MPI v4.")) return false;
+  int level = 0;
+  check_mpi(MPI_T_init_thread(MPI_THREAD_SERIALIZED, &level), "MPI_T_init_thread");
+  const auto has_setting = [](const char* name) {
+    int index = 0;
+    return MPI_T_cvar_get_index(name, &index) == MPI_SUCCESS;
+  };
+  return std::ranges::none_of(std::array{"pmix_s1_priority", "pmix_s2_priority", "pmix_cray_priority"}, has_setting);
+}
+
+/// MPI_Init waits for every rank, without a limit or a word. A rank may rightly be late, so this only gives a notice.
+Watchdog remark_on_a_long_start() {
+  return Watchdog([deadline = Deadline(Seconds(10)), told = false]() mutable {
+    const Launch launch = this_launch();
+    if (launch.rank == 0 && deadline.expired() && !std::exchange(told, true))
+      notice(fmt::format("waiting for all {} ranks to start; {}", launch.ranks, how_to_run_apart));
+    return std::string();
+  });
 }
 
 void check_thread() {
@@ -60,18 +84,34 @@ void check_mpi(int result, std::string_view call) {
   throw DeviceError(fmt::format("{} failed: {}", call, text.data()));
 }
 
+bool mpi_has_ended() {
+  int ended = 0;
+  MPI_Finalized(&ended);
+  return ended != 0;
+}
+
 bool mpi_is_running() {
   int started = 0;
   MPI_Initialized(&started);
   return started != 0 && !mpi_has_ended();
 }
 
+std::string why_mpi_cannot_start() {
+  if (mpi_is_running() || mpi_has_ended()) return "";
+  if (this_launch().by != Launch::By::srun || std::getenv("PMIX_RANK") != nullptr) return "";
+  static const bool needs_pmix = aborts_without_pmix();
+  return needs_pmix ? "this Open MPI starts only under `srun --mpi=pmix`, or under mpirun" : "";
+}
+
 void start_mpi() {
   if (mpi_has_ended()) throw InputError("MPI has been finalised; make and use teams before MPI_Finalize");
   if (mpi_is_running()) check_thread();
+  if (const std::string why = why_mpi_cannot_start(); !why.empty())
+    throw Unavailable(fmt::format("{}; {}", why, how_to_run_apart));
   static std::once_flag once;
   std::call_once(once, [] {
     if (!mpi_is_running()) {
+      const Watchdog remark = remark_on_a_long_start();
       int provided = 0;
       check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "MPI_Init_thread");
       std::atexit([] {

@@ -15,10 +15,14 @@ namespace yoke::detail {
 /// Throws DeviceError unless `result` is MPI_SUCCESS.
 void check_mpi(int result, std::string_view call);
 
+/// Why starting MPI would abort this process, or "".
+std::string why_mpi_cannot_start();
+
 /// Starts MPI, and has it finalised at exit, unless the program has started it. Throws if this thread may not call it.
 void start_mpi();
 
 bool mpi_is_running();
+bool mpi_has_ended();
 
 [[noreturn]] void abort_mpi(std::string_view reason);
 

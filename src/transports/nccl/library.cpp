@@ -26,6 +26,7 @@ NcclLibrary::NcclLibrary() {
   look_up(library, get_unique_id, "ncclGetUniqueId");
   look_up(library, init_rank, "ncclCommInitRank");
   look_up(library, destroy, "ncclCommDestroy");
+  look_up(library, abort, "ncclCommAbort");
   look_up(library, async_error, "ncclCommGetAsyncError");
   look_up(library, allocate, "ncclMemAlloc");
   look_up(library, release, "ncclMemFree");

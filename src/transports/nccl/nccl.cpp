@@ -65,7 +65,7 @@ class NcclExchange final : public Exchange {
       : communicator_(std::move(communicator)),
         parcels_(packing, members.first_local()),
         scratch_(std::move(packing.scratch)) {
-    connect(members.local.front(), members.first_local());
+    communicator_->connect(parcels_.outgoing, parcels_.incoming);
     const std::vector<int> others = partners(packing.parcels, members.first_local());
     if (others.empty()) return;
     watch_.emplace(members.local.front(), *communicator_, members.first_local(), others);
@@ -83,21 +83,6 @@ class NcclExchange final : public Exchange {
   void receive(int /*local*/, const Stream& stream) override { copy_by_kernel(parcels_.unpacks, stream); }
 
  private:
-  /// NCCL connects two ranks in their first exchange, which blocks the host. So one is made now, of a byte a parcel.
-  void connect(const Device& device, int rank) const {
-    auto outgoing = parcels_.outgoing;
-    auto incoming = parcels_.incoming;
-    const Buffer bytes(device, outgoing.size() + incoming.size());
-    std::byte* next = bytes.data();
-    for (auto* parcels : {&outgoing, &incoming}) {
-      for (Parcel& parcel : *parcels) parcel.data = {next++, 1};
-    }
-    const Stream stream(device);
-    const Watchdog watchdog = Watchdog::during(rank, "NCCL's first exchange");
-    communicator_->exchange(outgoing, incoming, stream);
-    stream.sync();
-  }
-
   std::shared_ptr<NcclCommunicator> communicator_;
   RankParcels parcels_;
   std::unique_ptr<TeamMemory> scratch_;
@@ -134,9 +119,7 @@ class NcclCourier final : public Courier {
 class NcclTransport final : public Transport {
  public:
   NcclTransport(std::shared_ptr<Members> members, bool registered)
-      : members_(std::move(members)),
-        communicator_(std::make_shared<NcclCommunicator>(*members_)),
-        registered_(registered) {}
+      : members_(std::move(members)), communicator_(NcclCommunicator::start(*members_)), registered_(registered) {}
 
   std::unique_ptr<TeamMemory> allocate(std::span<const std::size_t> bytes) override {
     if (!registered_) return allocate_buffers(*members_, bytes, MemoryKind::device);
@@ -163,16 +146,18 @@ class NcclTransport final : public Transport {
   bool registered_;
 };
 
-/// NCCL refuses two ranks on one GPU, but only of what it takes for one host, which NCCL_HOSTID overrides.
+/// NCCL refuses two ranks at one PCI address, as the slices of a MIG are too. That holds only within what it takes for
+/// one host, which NCCL_HOSTID overrides.
 std::string shared_gpu(const Members& members) {
   const char* host_id = std::getenv("NCCL_HOSTID");
   const Member& own = members.all[members.first_local()];
-  const auto places = members.group->all_gather_text((host_id != nullptr ? host_id : own.host) + '\n' + own.uuid);
+  const auto places = members.group->all_gather_text((host_id != nullptr ? host_id : own.host) + '\n' +
+                                                     members.local.front().info().pci_address);
   for (auto place = places.begin(); place != places.end(); ++place) {
     const auto earlier = std::find(places.begin(), place, *place);
     if (earlier == place) continue;
-    return fmt::format("ranks {} and {} share a GPU, which NCCL refuses; start fewer ranks, or choose an mpi model",
-                       earlier - places.begin(), place - places.begin());
+    return fmt::format("ranks {} and {} share a GPU, or slices of one, which NCCL refuses", earlier - places.begin(),
+                       place - places.begin());
   }
   return "";
 }

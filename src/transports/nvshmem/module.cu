@@ -55,6 +55,8 @@ const char* launch(const PutRound* round, bool by_blocks, void* stream) {
   return result == cudaSuccess ? nullptr : cudaGetErrorString(result);
 }
 
+bool is_running() { return nvshmemx_init_status() >= NVSHMEM_STATUS_IS_INITIALIZED; }
+
 const char* start(const YokeNvshmemId* id, int rank, int ranks) {
   // NVSHMEM keeps pointers to both.
   static auto native = std::bit_cast<nvshmemx_uniqueid_t>(*id);
@@ -73,5 +75,6 @@ void finish() { nvshmem_finalize(); }
 }  // namespace
 }  // namespace yoke::detail
 
-const YokeNvshmem yoke_nvshmem_1{yoke::detail::make_id,  yoke::detail::launch, yoke::detail::start,
-                                 yoke::detail::allocate, nvshmem_free,         yoke::detail::finish};
+const YokeNvshmem yoke_nvshmem_2{yoke::detail::make_id, yoke::detail::launch,   yoke::detail::is_running,
+                                 yoke::detail::start,   yoke::detail::allocate, nvshmem_free,
+                                 yoke::detail::finish};

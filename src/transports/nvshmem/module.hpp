@@ -16,6 +16,8 @@ struct YokeNvshmemId {
 struct YokeNvshmem {
   const char* (*make_id)(YokeNvshmemId* id);
   const char* (*launch)(const yoke::detail::PutRound* round, bool by_blocks, void* stream);
+  /// `start` reports success even where the ranks cannot reach each other. The next call would then end the process.
+  bool (*is_running)();
   // All ranks call the rest.
   const char* (*start)(const YokeNvshmemId* id, int rank, int ranks);
   const char* (*allocate)(std::size_t bytes, void** data);
@@ -24,5 +26,5 @@ struct YokeNvshmem {
 };
 
 /// The module's one symbol. Its number changes with anything in this file or in put_round.hpp.
-extern __attribute__((visibility("default"))) const YokeNvshmem yoke_nvshmem_1;
+extern __attribute__((visibility("default"))) const YokeNvshmem yoke_nvshmem_2;
 }

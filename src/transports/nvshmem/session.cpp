@@ -22,6 +22,10 @@ namespace {
 constexpr std::size_t heap_step = std::size_t{512} << 20;
 
 NvshmemSession* running = nullptr;
+bool is_unable_to_start = false;
+constexpr const char* unable_to_start =
+    "NVSHMEM did not start; it needs peer access or an RDMA network between all ranks, and NVSHMEM_DEBUG=INFO says "
+    "more";
 
 /// The module in lib/yoke beside the program's folder or the one above. Else the loader searches the program's run
 /// path, to which the CMake target adds yoke's own lib/yoke.
@@ -37,7 +41,7 @@ std::filesystem::path module_path() {
 
 const YokeNvshmem& open_module() {
   void* library = dlopen(module_path().c_str(), RTLD_NOW);
-  const void* calls = library != nullptr ? dlsym(library, "yoke_nvshmem_1") : nullptr;
+  const void* calls = library != nullptr ? dlsym(library, "yoke_nvshmem_2") : nullptr;
   if (calls != nullptr) return *static_cast<const YokeNvshmem*>(calls);
   throw Unavailable(fmt::format("NVSHMEM cannot be loaded ({}); add its folder to LD_LIBRARY_PATH", dlerror()));
 }
@@ -67,6 +71,7 @@ std::size_t free_on_all(const Members& members) {
 std::string NvshmemSession::obstacle(const Members& members) {
   if (!members.work_with_cuda_libraries()) return "it needs CUDA GPUs";
   const std::vector<std::string> processes = identify_processes(members);
+  if (is_unable_to_start) return unable_to_start;
   if (running != nullptr && running->processes_ != processes) {
     return "NVSHMEM starts once in a process, and it has started on other ranks or GPUs";
   }
@@ -108,6 +113,8 @@ NvshmemSession::NvshmemSession(const Members& members)
     const Watchdog watchdog = Watchdog::during(group_->rank(), "nvshmemx_init_attr");
     check(device_, module_.start(&id, group_->rank(), group_->size()));
   }
+  is_unable_to_start = least_of_ranks(*group_, module_.is_running() ? 1 : 0) == 0;
+  if (is_unable_to_start) throw Unavailable(unable_to_start);
   spare_bytes_ = free_before - std::min(free_before, free_on_all(members));
 }
 

@@ -74,6 +74,12 @@ void launch_mapped_puts(const PutRound& round, const Stream& stream) {
   launch_blocks(put_and_meet<MappedStores>, std::max(round.put_count, 1U), round, stream);
 }
 
+bool has_multicast_kernel(const Device& device) {
+  const ScopedDevice current(device);
+  cudaFuncAttributes attributes{};
+  return cudaFuncGetAttributes(&attributes, multicast_gather) == cudaSuccess && attributes.ptxVersion >= 90;
+}
+
 void launch_multicast_gather(const GatherRound& round, const Stream& stream) {
   launch_blocks(multicast_gather, 1, round, stream);
 }

@@ -26,6 +26,8 @@ struct GatherRound {
   Alarm alarm;
 };
 
+/// False where the device runs the code of an architecture before Hopper, which lacks the instruction.
+bool has_multicast_kernel(const Device& device);
 void launch_multicast_gather(const GatherRound& round, const Stream& stream);
 
 }  // namespace yoke::detail

@@ -28,6 +28,8 @@ std::string Multicast::obstacle(const Members& members) {
         "an NVSwitch",
         device.label());
   }
+  if (!has_multicast_kernel(device))
+    return fmt::format("-use_mc_red needs a yoke built for {}; add it to CMAKE_CUDA_ARCHITECTURES", device.info().name);
   if (members.size() == 1 || members.sharing(members.first_local()) > 1) {
     return "-use_mc_red needs two or more ranks, each with a GPU of its own, to make a multicast object";
   }

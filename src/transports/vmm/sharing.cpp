@@ -43,6 +43,10 @@ std::string refusal_of(const Members& members, CUmemAllocationHandleType type) {
 
 }  // namespace
 
+Unavailable unreachable(int rank, int owner, const DeviceError& cause) {
+  return Unavailable(fmt::format("rank {} cannot map the memory of rank {} ({})", rank, owner, cause.what()));
+}
+
 std::string Sharing::obstacle(const Members& members) {
   const std::string fabric = refusal_of(members, CU_MEM_HANDLE_TYPE_FABRIC);
   if (fabric.empty()) return "";
@@ -81,8 +85,12 @@ std::map<int, VmmHandle> Sharing::share(const VmmHandle& mine, const std::vector
     // The driver takes a descriptor's number in the place of a pointer.
     const auto as_pointer = [](std::intptr_t number) { return reinterpret_cast<void*>(number); };
     for (const int rank : from) {
-      theirs[rank] = import_handle(members_->local.front(), type(),
-                                   post_ ? as_pointer(descriptors[rank].number()) : &fabrics[rank]);
+      try {
+        theirs[rank] = import_handle(members_->local.front(), type(),
+                                     post_ ? as_pointer(descriptors[rank].number()) : &fabrics[rank]);
+      } catch (const DeviceError& error) {
+        throw unreachable(group.rank(), rank, error);
+      }
     }
   });
   return theirs;

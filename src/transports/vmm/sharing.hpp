@@ -6,11 +6,16 @@
 #include <string>
 #include <vector>
 
+#include <yoke/core/error.hpp>
+
 #include "comm/members.hpp"
 #include "transports/vmm/descriptor_post.hpp"
 #include "transports/vmm/driver.hpp"
 
 namespace yoke::detail {
+
+/// For a rank that has no peer access to another, or cannot see its GPU.
+Unavailable unreachable(int rank, int owner, const DeviceError& cause);
 
 /// Hands the driver's objects to other ranks: by fabric handles where every rank may use them, else by file
 /// descriptors. All ranks make each call.

@@ -104,9 +104,7 @@ class VmmTransport final : public Transport {
         try {
           memory.mapped.try_emplace(owner, map_memory(device(), handle, memory.bytes[owner]));
         } catch (const DeviceError& error) {
-          throw Unavailable(
-              fmt::format("model multi_node_p2p cannot run: rank {} cannot map the memory of rank {} ({})", rank(),
-                          owner, error.what()));
+          throw unreachable(rank(), owner, error);
         }
       }
     });

@@ -1,5 +1,7 @@
 #include <cstdlib>
 
+#include <gmock/gmock.h>
+
 #include <yoke/runtime/detail/launch.hpp>
 
 #include "backends/cpu/cpu.hpp"
@@ -17,12 +19,13 @@ std::vector<Device> split(const Device& whole, int count) {
 }
 
 /// Reads its one argument, a pointer.
-detail::GpuKernel touching_kernel(std::size_t shared_bytes = 0) {
+detail::GpuKernel touching_kernel(std::size_t shared_bytes = 0, int static_shared_bytes = 0) {
   static fake::Kernel kernel{[](unsigned, void** arguments, std::vector<const void*>& pointers) {
     pointers.push_back(*static_cast<void**>(arguments[0]));
     return fake::Work([] {});
   }};
   kernel.shared_limits.clear();
+  kernel.static_shared_bytes = static_shared_bytes;
   return {&kernel, {256, 1, 1}, shared_bytes};
 }
 
@@ -54,7 +57,7 @@ Subject faked(const std::string& name, const fake::Setup& setup, int current, in
 INSTANTIATE_TEST_SUITE_P(Fake, Conformance,
                          testing::Values(faked("Peers", {}, 1),
                                          faked("NoPeers", {.without_access = {{0, 2}, {2, 0}}}, -1),
-                                         faked("Partitions", {}, 0, 3)),
+                                         faked("NoPools", {.has_pools = false}, 1), faked("Partitions", {}, 0, 3)),
                          testing::PrintToStringParamName());
 
 /// Makes every call that the back end has.
@@ -206,6 +209,51 @@ TEST(FakeCuda, AccessLastsWhileAnyPartitionHasIt) {
   EXPECT_TRUE(fake::can_reach(0, buffer.data()));
   pool.disable_access(parts[1]);
   EXPECT_FALSE(fake::can_reach(0, buffer.data()));
+}
+
+TEST(FakeCuda, ANewPoolInheritsNoAccess) {
+  const std::vector<Device> devices = open_devices();
+  MemoryPool(devices[0]).enable_access(devices[1]);
+  const Stream stream(devices[0]);
+  const MemoryPool pool(devices[0]);
+  const Buffer memory(pool, 64, stream);
+  EXPECT_FALSE(fake::can_reach(1, memory.data()));
+}
+
+TEST(FakeCuda, AGpuWithoutPoolsStillSharesItsMemory) {
+  fake::reset({.has_pools = false});
+  const std::vector<Device> devices = open_devices();
+  const Stream stream(devices[0]);
+  for (int time = 0; time < 2; ++time) {
+    const MemoryPool pool(devices[0]);
+    pool.enable_access(devices[1]);
+    const Buffer memory(pool, 64, stream);
+    EXPECT_TRUE(fake::can_reach(1, memory.data()));
+    EXPECT_FALSE(fake::can_reach(2, memory.data()));
+  }
+  EXPECT_EQ(cudaPeekAtLastError(), cudaSuccess);
+}
+
+TEST(FakeCuda, StaticSharedMemoryCountsTowardsTuringsLimit) {
+  fake::reset({.shared_bytes = 64 << 10});
+  const Device turing = open_devices().front();
+  const Stream stream(turing);
+  const Buffer memory(turing, 64);
+  EXPECT_EQ(detail::resident_blocks(turing, touching_kernel(64 << 10, 8 << 10)), 0);
+  EXPECT_THAT([&] { launch_on(stream, touching_kernel(64 << 10, 8 << 10), memory.data()); },
+              testing::ThrowsMessage<DeviceError>(testing::HasSubstr("shared memory")));
+  EXPECT_GT(detail::resident_blocks(turing, touching_kernel(56 << 10, 8 << 10)), 0);
+}
+
+TEST(FakeCuda, AnOlderDriverKeepsItsGpusAndRefusesOnlyWhatItLacks) {
+  for (const unsigned version : {12000, 12020, 12040}) {  // drivers 525, 535 and 550
+    fake::reset({.driver_version = version});
+    const Device gpu = open_devices().front();
+    const Buffer memory(gpu, 64);
+    launch_on(Stream(gpu), touching_kernel(), memory.data());
+    EXPECT_THAT([&] { split(gpu, 2); }, testing::ThrowsMessage<Unavailable>(testing::HasSubstr("CUDA 12.5 or later")));
+    EXPECT_EQ(cudaPeekAtLastError(), cudaSuccess);
+  }
 }
 
 TEST(FakeCuda, ForeignMemoryAndStreamsKeepTheirDevice) {

@@ -144,8 +144,11 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** function
       {"cuGreenCtxStreamCreate", since(12050, create_green_stream)},
   };
   return runtime_call(__func__, Needs::nothing, [&] {
+    if (version > state().setup.driver_version) return cudaErrorInvalidValue;
     const auto entry = table.find(symbol);
-    *function = entry != table.end() && version >= entry->second.first ? entry->second.second : nullptr;
+    *function = entry == table.end()             ? vmm_call(symbol)
+                : version >= entry->second.first ? entry->second.second
+                                                 : nullptr;
     return cudaSuccess;
   });
 }
@@ -174,7 +177,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     std::strcpy(properties->name, "Fake");
     properties->uuid.bytes[0] = static_cast<char>(physical);
     properties->uuid.bytes[15] = static_cast<char>(0xfe);
-    properties->pciBusID = 0xa0 + physical;
+    properties->pciBusID = 0xa0 + (state().setup.are_mig_slices ? 0 : physical);
     properties->totalGlobalMem = memory_bytes;
     properties->multiProcessorCount = multiprocessors;
     return cudaSuccess;
@@ -183,10 +186,12 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
   return runtime_call(__func__, Needs::nothing, [&] {
-    *value = attribute == cudaDevAttrConcurrentManagedAccess        ? 1
-             : attribute == cudaDevAttrMaxSharedMemoryPerBlockOptin ? 227 << 10
-                                                                    : 0;
-    return is_device(device) && *value != 0 ? cudaSuccess : cudaErrorInvalidValue;
+    const std::map<cudaDeviceAttr, int> known{{cudaDevAttrConcurrentManagedAccess, 1},
+                                              {cudaDevAttrMaxSharedMemoryPerBlockOptin, state().setup.shared_bytes},
+                                              {cudaDevAttrMemoryPoolsSupported, state().setup.has_pools ? 1 : 0}};
+    if (!is_device(device) || !known.contains(attribute)) return cudaErrorInvalidValue;
+    *value = known.at(attribute);
+    return cudaSuccess;
   });
 }
 
@@ -206,6 +211,15 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int owner) {
   return runtime_call(__func__, Needs::nothing, [&] {
     *can = device != owner && !state().setup.without_access.contains({device, owner}) ? 1 : 0;
     return is_device(device) && is_device(owner) ? cudaSuccess : cudaErrorInvalidDevice;
+  });
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int owner, unsigned /*flags*/) {
+  return runtime_call(__func__, Needs::context, [&] {
+    const Pair pair{current(), owner};
+    if (state().setup.without_access.contains(pair)) return cudaErrorInvalidDevice;
+    if (state().setup.refusing_access.contains(pair)) return cudaErrorTooManyPeers;
+    return state().enabled_access.insert(pair).second ? cudaSuccess : cudaErrorPeerAccessAlreadyEnabled;
   });
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

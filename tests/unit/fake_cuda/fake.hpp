@@ -3,10 +3,12 @@
 // A strict fake of the CUDA calls that the cuda back end makes. It follows NVIDIA's documentation on:
 //
 // - The current device: a stack of contexts for each thread. New objects belong to the current device. A launch fails
-// in
-//   a stream of another device, and a copy does not.
+//   in a stream of another device, and a copy does not.
 // - Peer access: directed, and granted for each pool. A kernel without it causes a sticky illegal address, and a copy
 //   without it quietly goes through the host.
+// - Pools: a GPU may have none. A new one can inherit the peers of one that was destroyed.
+// - Shared memory: a kernel's static and dynamic parts share one limit.
+// - Older drivers: asking for a call of a later version is an invalid value.
 // - Events: recording needs a stream of the event's device, timing needs two events of one device, and any stream may
 //   wait for any event.
 // - Failing calls: a runtime call's error stays for cudaGetLastError. A destroying call that fails still destroys.
@@ -37,6 +39,10 @@ struct Setup {
   std::set<Pair> without_access;
   std::set<Pair> refusing_access;  ///< advertised, yet enabling fails
   bool joins_groups = true;        ///< whether one green context may have several groups of multiprocessors
+  unsigned driver_version = CUDA_VERSION;
+  bool has_pools = true;
+  int shared_bytes = 227 << 10;  ///< the most for a block
+  bool are_mig_slices = false;   ///< of one card, and so at one PCI address
 };
 
 inline constexpr std::size_t memory_bytes = std::size_t{256} << 20;
@@ -45,6 +51,7 @@ inline constexpr int multiprocessors = 132;
 struct Kernel {
   /// Copies the arguments, and notes the pointers that the kernel will use.
   std::function<Work(unsigned blocks, void** arguments, std::vector<const void*>& pointers)> prepare;
+  int static_shared_bytes = 0;
   std::map<int, int> shared_limits;  ///< by device, where raised
 };
 
@@ -65,6 +72,8 @@ struct State {
   bool busy = false;                ///< work was issued, and the next query reports it as not done
   bool stalled = false;             ///< queries never report that work is done
   std::set<int> faulted;
+  std::set<Pair> enabled_access;  ///< to memory outside pools
+  std::set<int> recycled_peers;   ///< of the last pool that was destroyed
 
   std::map<const void*, std::string> objects;  ///< the kind of each live handle
   std::map<int, int> retains;
@@ -143,6 +152,8 @@ cudaError_t submit(cudaStream_t stream, const Work& work);
 int device_of(cudaStream_t stream);
 void return_freed_memory();
 
+/// Those of virtual memory management. For any other name, a call that is not supported.
+void* vmm_call(std::string_view name);
 CUresult get_pointer_attributes(unsigned count, CUpointer_attribute* names, void** values, CUdeviceptr pointer);
 CUresult advise(CUdeviceptr pointer, std::size_t bytes, CUmem_advise advice, CUmemLocation location);
 CUresult prefetch(CUdeviceptr pointer, std::size_t bytes, CUmemLocation location, unsigned flags, CUstream stream);

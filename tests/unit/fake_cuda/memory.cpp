@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "unit/fake_cuda/fake.hpp"
 
@@ -74,8 +75,9 @@ const Allocation* find_allocation(const void* pointer) {
 bool can_reach(int device, const void* pointer) {
   const Allocation* allocation = find_allocation(pointer);
   if (allocation == nullptr) return false;
-  return allocation->type != cudaMemoryTypeDevice || allocation->device == device ||
-         (allocation->pool != nullptr && is_alive(allocation->pool) && allocation->pool->peers.contains(device));
+  if (allocation->type != cudaMemoryTypeDevice || allocation->device == device) return true;
+  if (allocation->pool == nullptr) return state().enabled_access.contains({device, allocation->device});
+  return is_alive(allocation->pool) && allocation->pool->peers.contains(device);
 }
 
 void return_freed_memory() {
@@ -159,16 +161,20 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
   return runtime_call(__func__, Needs::context, [&] {
+    if (!state().setup.has_pools) return cudaErrorNotSupported;
     if (properties->allocType != cudaMemAllocationTypePinned ||
         properties->location.type != cudaMemLocationTypeDevice) {
       return cudaErrorInvalidValue;
     }
-    return create(pool, "pool", {properties->location.id});
+    return create(pool, "pool", {properties->location.id, std::exchange(state().recycled_peers, {})});
   });
 }
 
 cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
-  return final_call(__func__, [&] { return destroy(pool); });
+  return final_call(__func__, [&] {
+    if (is_alive(pool)) state().recycled_peers = pool->peers;
+    return destroy(pool);
+  });
 }
 
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, std::size_t /*keep*/) {

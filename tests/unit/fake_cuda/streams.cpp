@@ -11,7 +11,8 @@ namespace {
 Kernel& kernel_at(const void* function) { return *static_cast<Kernel*>(const_cast<void*>(function)); }
 
 int shared_limit(const void* function) {
-  return kernel_at(function).shared_limits.try_emplace(current(), 48 << 10).first->second;
+  Kernel& kernel = kernel_at(function);
+  return kernel.shared_limits.try_emplace(current(), (48 << 10) - kernel.static_shared_bytes).first->second;
 }
 
 cudaError_t progress(int device) {
@@ -140,13 +141,16 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
   return runtime_call(__func__, Needs::context, [&] {
     attributes->maxDynamicSharedSizeBytes = shared_limit(function);
+    attributes->sharedSizeBytes = kernel_at(function).static_shared_bytes;
     return cudaSuccess;
   });
 }
 
 cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
   return runtime_call(__func__, Needs::context, [&] {
-    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize || value > 227 << 10) return cudaErrorInvalidValue;
+    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize ||
+        value + kernel_at(function).static_shared_bytes > state().setup.shared_bytes)
+      return cudaErrorInvalidValue;
     kernel_at(function).shared_limits[current()] = value;
     return cudaSuccess;
   });
