@@ -4,6 +4,7 @@ yoke_add_library(stencil
           slabs.cpp step.cpp transfer.cpp
           files/checkpoint.cpp files/checkpoint_header.cpp files/checkpoint_state.cpp files/checksum.cpp
           files/field_files.cpp files/step_values.cpp files/stored_fields.cpp files/time_series.cpp files/value_uses.cpp
+          generated/gpu_kernels.cpp generated/host_kernel.cpp generated/stage.cpp
           compile/iteration_source.cpp compile/kernel_cache.cpp compile/kernel_source.cpp compile/lift.cpp
           compile/lift_function.cpp compile/lift_instruction.cpp compile/ptx.cpp
           plan/checks.cpp plan/describe.cpp plan/fusing.cpp plan/gpu_costs.cpp plan/gpu_schedule.cpp plan/gpu_tiles.cpp
@@ -32,8 +33,9 @@ if(NOT TARGET CUDA::nvrtc)
   return()
 endif()
 
-set(public_headers yoke/core/function.hpp yoke/core/detail/prelude.hpp yoke/core/detail/warp.hpp
-                   yoke/stencil/detail/device/tally.hpp)
+file(GLOB public_headers RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/yoke/stencil/detail/device/*)
+list(APPEND public_headers yoke/core/box.hpp yoke/core/function.hpp yoke/core/rounding.hpp yoke/core/detail/prelude.hpp
+                           yoke/core/detail/warp.hpp yoke/stencil/access.hpp)
 set(private_headers stencil/compile/device/pipeline_args.hpp stencil/compile/device/tile_thread.cuh
                     stencil/compile/device/words.cuh)
 list(TRANSFORM public_headers PREPEND ${PROJECT_SOURCE_DIR}/include/ OUTPUT_VARIABLE public_paths)

@@ -4,9 +4,9 @@
 
 #include <yoke/core/error.hpp>
 
-#include "core/demangle.hpp"
 #include "stencil/bound_step.hpp"
 #include "stencil/gatherer.hpp"
+#include "stencil/generated/stage.hpp"
 #include "stencil/plan/checks.hpp"
 #include "stencil/plan/pass_plan.hpp"
 
@@ -117,7 +117,7 @@ class Binder {
   }
 
   Node add(const StageAction& action) {
-    StageNode stage{.functor = demangle(action.kernels->functor_type->name()),
+    StageNode stage{.functor = functor_name(*action.kernels),
                     .box = action.box.box,
                     .operands = action.kernels->operands,
                     .arguments = std::vector(action.bindings.size(), -1),

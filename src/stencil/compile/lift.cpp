@@ -11,6 +11,7 @@
 #include "core/demangle.hpp"
 #include "stencil/compile/lift.hpp"
 #include "stencil/compile/lift_function.hpp"
+#include "stencil/generated/gpu_kernels.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -233,24 +234,30 @@ ptx::Function probe_of(const StageKernels& kernels, const std::optional<ptx::Mod
                     "--no-compress -gencode arch=compute_{0},code=compute_{0}",
                     architecture)};
   }
+  const std::string program = probe.program != nullptr ? demangle(probe.program->name()) : "";
   const std::vector<ptx::Function> found =
-      module->kernels("_ZN4yoke6detail5probeI", "void yoke::detail::probe<" + demangle(probe.program->name()));
+      module->kernels("_ZN4yoke6detail5probeI", "void yoke::detail::probe<" + program);
   if (found.size() != 1) throw CannotLift{"has no name of its own in its file; declare it outside any function"};
   return with_numbers_in_marks(found.front());
+}
+
+std::optional<ptx::Module> module_of(const StageKernels& kernels, int architecture) {
+  if (generated_functor(kernels) != nullptr) return ptx::Module(generated_probe(kernels, architecture));
+  const void* const fat_binary = kernels.gpu.probe.fat_binary;
+  if (fat_binary == nullptr) throw CannotLift{fmt::format("has a cell of more than {} members", max_probed_words)};
+  return ptx::Module::in_fat_binary(fat_binary, architecture);
 }
 
 LiftedStage lift_anew(const StageKernels& kernels, int architecture) {
   LiftedStage lifted;
   bool may_not_end = false;
   try {
-    const void* const fat_binary = kernels.gpu.probe.fat_binary;
-    if (fat_binary == nullptr) throw CannotLift{fmt::format("has a cell of more than {} members", max_probed_words)};
-    const std::optional<ptx::Module> module = ptx::Module::in_fat_binary(fat_binary, architecture);
+    const std::optional<ptx::Module> module = module_of(kernels, architecture);
     const ptx::Function probe = probe_of(kernels, module, architecture);
     may_not_end = has_open_loop(probe.body) || std::ranges::any_of(probe.body, calls_users_function);
     lifted = StageLifter(kernels, *module, probe).lift();
   } catch (const CannotLift& failure) {
-    lifted.footprint.obstacle = fmt::format("{} {}", demangle(kernels.functor_type->name()), failure.reason);
+    lifted.footprint.obstacle = fmt::format("{} {}", functor_name(kernels), failure.reason);
   }
   lifted.footprint.may_not_end = may_not_end;
   return lifted;
@@ -260,9 +267,11 @@ LiftedStage lift_anew(const StageKernels& kernels, int architecture) {
 
 const LiftedStage& lift_stage(const StageKernels& kernels, int architecture) {
   static std::mutex mutex;
-  static std::map<std::pair<const std::type_info*, int>, LiftedStage> lifted;
+  static std::map<std::pair<const void*, int>, LiftedStage> lifted;
+  const void* program = kernels.gpu.probe.program;
+  if (generated_functor(kernels) != nullptr) program = generated_probe(kernels, architecture).data();
   const std::scoped_lock lock(mutex);
-  const auto [entry, is_new] = lifted.try_emplace({kernels.gpu.probe.program, architecture});
+  const auto [entry, is_new] = lifted.try_emplace({program, architecture});
   if (is_new) entry->second = lift_anew(kernels, architecture);
   return entry->second;
 }

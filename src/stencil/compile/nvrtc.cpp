@@ -76,7 +76,7 @@ std::string nvrtc_settings(int architecture) {
   return settings;
 }
 
-CompiledKernel compile_with_nvrtc(const std::string& source, int architecture) {
+CompiledKernel compile_with_nvrtc(const std::string& source, int architecture, const std::string& kernel) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const EmbeddedHeader& header : embedded_headers()) {
@@ -92,16 +92,18 @@ CompiledKernel compile_with_nvrtc(const std::string& source, int architecture) {
   const std::unique_ptr<nvrtcProgram, nvrtcResult (*)(nvrtcProgram*)> owner(&program, YOKE_NVRTC(nvrtcDestroyProgram));
   nvrtcResult result = YOKE_NVRTC(nvrtcCreateProgram)(&program, source.c_str(), "fused_pass.cu",
                                                       static_cast<int>(names.size()), texts.data(), names.data());
+  if (result == NVRTC_SUCCESS && !kernel.empty()) result = YOKE_NVRTC(nvrtcAddNameExpression)(program, kernel.c_str());
   if (result == NVRTC_SUCCESS)
     result = YOKE_NVRTC(nvrtcCompileProgram)(program, static_cast<int>(words.size()), words.data());
   std::string log = output_of(program, YOKE_NVRTC(nvrtcGetProgramLogSize), YOKE_NVRTC(nvrtcGetProgramLog));
   if (result != NVRTC_SUCCESS) {
-    throw Unavailable(fmt::format("NVRTC did not compile the fused kernel: {}: {}",
-                                  YOKE_NVRTC(nvrtcGetErrorString)(result),
+    throw Unavailable(fmt::format("NVRTC did not compile a kernel: {}: {}", YOKE_NVRTC(nvrtcGetErrorString)(result),
                                   log.substr(0, log.find_first_of("\n\0", 0, 2))));
   }
+  const char* name = "";
+  if (!kernel.empty()) YOKE_NVRTC(nvrtcGetLoweredName)(program, kernel.c_str(), &name);
   return {output_of(program, YOKE_NVRTC(nvrtcGetCUBINSize), YOKE_NVRTC(nvrtcGetCUBIN)),
-          output_of(program, YOKE_NVRTC(nvrtcGetPTXSize), YOKE_NVRTC(nvrtcGetPTX)), std::move(log)};
+          output_of(program, YOKE_NVRTC(nvrtcGetPTXSize), YOKE_NVRTC(nvrtcGetPTX)), std::move(log), name};
 }
 
 }  // namespace yoke::detail

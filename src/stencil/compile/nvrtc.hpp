@@ -13,7 +13,7 @@ struct EmbeddedHeader {
   const char* text;
 };
 
-/// Those that a fused kernel includes, as they were when the library was built.
+/// Those that such kernels include, as they were when the library was built.
 std::span<const EmbeddedHeader> embedded_headers();
 
 /// All else that decides the code: the compiler's version, its options and the headers. Throws Unavailable, saying what
@@ -23,10 +23,11 @@ std::string nvrtc_settings(int architecture);
 struct CompiledKernel {
   std::string cubin;
   std::string ptx;
-  std::string log;  ///< with the assembler's count of registers and spills
+  std::string log;   ///< with the assembler's count of registers and spills
+  std::string name;  ///< in the code, of the kernel that was asked for
 };
 
-/// Throws Unavailable if it cannot.
-CompiledKernel compile_with_nvrtc(const std::string& source, int architecture);
+/// Throws Unavailable if it cannot. `kernel`, if given, names an instance of a kernel template to compile.
+CompiledKernel compile_with_nvrtc(const std::string& source, int architecture, const std::string& kernel = "");
 
 }  // namespace yoke::detail

@@ -11,6 +11,7 @@
 
 #include "runtime/backend.hpp"
 #include "stencil/compile/lift.hpp"
+#include "stencil/generated/gpu_kernels.hpp"
 #include "stencil/run/gpu_tiling.hpp"
 
 namespace yoke::detail {
@@ -21,7 +22,7 @@ const Footprint& footprint_of(const StageKernels& stage, const Device& device) {
 }
 
 Depths gpu_depths(const StageKernels& stage, const Wiring& wiring, const Device& device, int /*dimensions*/) {
-  const GpuKernels& kernels = stage.gpu;
+  const GpuKernels& kernels = gpu_kernels_of(stage, device);
   if (kernels.plain.kernel.function == nullptr) {
     throw Unavailable(fmt::format(
         "a stage was compiled without nvcc, so it cannot run on {}; compile its file as CUDA, or choose the cpu",
@@ -44,11 +45,11 @@ Depths gpu_depths(const StageKernels& stage, const Wiring& wiring, const Device&
 class GpuSweeper final : public Sweeper {
  public:
   explicit GpuSweeper(const SweeperSetup& setup) : kernels_(setup.kernels) {
-    const GpuKernels& gpu = kernels_->gpu;
+    const GpuKernels& gpu = gpu_kernels_of(*kernels_, setup.device);
     const bool by_cell =
         gpu.plain_by_cell.kernel.function != nullptr && footprint_of(*kernels_, setup.device).may_not_end;
     const int depth = setup.geometry.sweeps;
-    const bool reduces = kernels_->gpu.total.function != nullptr;
+    const bool reduces = gpu.total.function != nullptr;
     plain_ = fit_plain(by_cell ? gpu.plain_by_cell : gpu.plain, setup,
                        !reduces     ? Blocks::one_a_tile
                        : depth == 1 ? Blocks::many
@@ -103,7 +104,8 @@ const SweeperKind& gpu_sweepers() {
           [](const StageKernels& kernels, const Stream& stream, const TotalArgs& args) {
             TotalArgs copy = args;
             std::array<void*, 4> arguments{&copy.ring, &copy.items, &copy.ops, &copy.totals};
-            launch(stream, kernels.gpu.total, {static_cast<unsigned>(args.count), 1, 1}, arguments);
+            launch(stream, gpu_kernels_of(kernels, stream.device()).total, {static_cast<unsigned>(args.count), 1, 1},
+                   arguments);
           },
       .require_points =
           [](const PointAction& action, const Device& device) {

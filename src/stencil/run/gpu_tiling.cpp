@@ -6,6 +6,7 @@
 
 #include <yoke/core/size.hpp>
 
+#include "stencil/generated/gpu_kernels.hpp"
 #include "stencil/run/gpu_tiling.hpp"
 
 namespace yoke::detail {
@@ -124,7 +125,7 @@ Launch<RowTiling> fit_rows(const SweeperSetup& setup, int sweeps) {
   };
   std::vector<Option> options;
   const int processors = setup.device.info().processors;
-  for (const RowKernel& rows : setup.kernels->gpu.fused_rows) {
+  for (const RowKernel& rows : gpu_kernels_of(*setup.kernels, setup.device).fused_rows) {
     const int links = ceil_div(sweeps, rows.depth);
     for (int columns = 1; (links + 1) * columns <= rows.warps; ++columns) {
       Launch<RowTiling> launch = block_of(rows, links, columns);
@@ -148,7 +149,7 @@ Launch<RowTiling> fit_rows(const SweeperSetup& setup, int sweeps) {
 /// or, given a tile, the most that take no more than that percentage of the device.
 Launch<PlaneTiling> fit_planes(const SweeperSetup& setup) {
   constexpr int most_waves = 8;
-  const PlaneKernel& planes = setup.kernels->gpu.fused_planes;
+  const PlaneKernel& planes = gpu_kernels_of(*setup.kernels, setup.device).fused_planes;
   const SweepArgs& args = setup.geometry;
   PlaneTiling tiling{.origin_x = static_cast<int>(lane_start(args, args.work.begin[2]))};
   tiling.strips = static_cast<int>(ceil_div<std::int64_t>(args.work.end[2] - tiling.origin_x, planes.owned_x));

@@ -94,6 +94,10 @@ SweepArgs StageRunner::geometry(int local, int depth) const {
     const Role role = node_.operands[position].role;
     const std::shared_ptr<ProfileState>& profile = action_.bindings[position].profile;
     if (profile) args.operands[position] = profile->values[local].data() + profile->zero_offset;
+    if (profile && role == Role::parameter) {  // a table, which the functor indexes itself
+      std::memcpy(args.parameters.bytes + node_.operands.parameter_offset(position), &args.operands[position],
+                  sizeof(void*));
+    }
     if (!is_on_other_grid(role)) continue;
     const GridState& other = *step_.grids[step_.graph.fields[node_.arguments[position]].grid];
     GridMap map{other.layout->parts[device].stride_y(), other.layout->parts[device].stride_z()};
@@ -137,7 +141,7 @@ SweepArgs StageRunner::arguments(int local, int slot, std::ptrdiff_t first_item,
 bool StageRunner::read_parameters() {
   bool changed = false;
   for (int position = 0; position < node_.operands.size; ++position) {
-    if (node_.operands[position].role != Role::parameter) continue;
+    if (!action_.bindings[position].parameter) continue;
     const std::span<const std::byte> value = action_.bindings[position].parameter->bytes;
     for (OnDevice& on : devices_) {
       std::byte* bytes = on.args.parameters.bytes + node_.operands.parameter_offset(position);
