@@ -10,6 +10,7 @@ function(yoke_add_example name)
 endfunction()
 
 yoke_add_example(basket yoke::yoke)
+yoke_add_example(checksums yoke_simulations)
 yoke_add_example(group_by yoke::yoke)
 yoke_add_example(join yoke::yoke)
 yoke_add_example(peer_to_peer yoke::assembly)

@@ -59,6 +59,13 @@ need_static_hdf5() {
     install_from_conda_forge "$static_hdf5" "HDF5's static library" --no-deps hdf5{,-static}=1.12.2='nompi*_101'
 }
 
+# Exports YOKE_ARM_SYSROOT.
+need_arm() {
+  scripts/install-packages g++-aarch64-linux-gnu qemu-user
+  export YOKE_ARM_SYSROOT=$tools/arm
+  [[ -d $YOKE_ARM_SYSROOT ]] || scripts/arm-sysroot "$YOKE_ARM_SYSROOT"
+}
+
 # Exports SYCLCXX.
 need_dpcpp() {
   [[ -z ${SYCLCXX:-} ]] || return 0

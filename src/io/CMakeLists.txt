@@ -12,6 +12,8 @@ yoke_add_library(io
           same_files.cpp target.cpp xdmf.cpp
   PUBLIC yoke::comm
   PRIVATE HDF5::HDF5 PNG::PNG)
+# So that unpacking a NetCDF variable gives the same bits on hosts that have a fused multiply and add.
+target_compile_options(yoke_io PRIVATE -ffp-contract=off)
 
 find_package(liblzf CONFIG QUIET GLOBAL)
 if(liblzf_FOUND)

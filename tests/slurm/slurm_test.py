@@ -45,7 +45,8 @@ class Launches(CommandTest):
     def refused(self, options, command, saying):
         before = self.files()
         status, _, errors = self.srun(options, command)
-        self.assertEqual((status, len(errors)), (2, 1), errors)
+        self.assertIn(status, (2, 143) if "--kill-on-bad-exit" in options else (2,))
+        self.assertEqual(len(errors), 1, errors)
         self.assertRegex(errors[0], saying)
         self.assertEqual(self.files(), before)
 

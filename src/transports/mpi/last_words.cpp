@@ -5,6 +5,7 @@
 #include <functional>
 #include <future>
 #include <thread>
+#include <vector>
 
 #include <yoke/core/deadline.hpp>
 
@@ -18,6 +19,19 @@ namespace {
 constexpr int last_words_tag = 32767;  // the largest that every MPI has
 constexpr Seconds start_patience(8);
 
+/// A message to another host leaves only while MPI is being called, and MPI_Finalize does not see to that.
+void tell_the_others(const std::size_t& words, int ranks) {
+  std::vector<MPI_Request> requests(ranks - 1);
+  for (int other = 1; other < ranks; ++other)
+    MPI_Isend(&words, sizeof words, MPI_BYTE, other, last_words_tag, MPI_COMM_WORLD, &requests[other - 1]);
+  int done = 0;
+  for (const Deadline deadline(last_words_patience / 2); done == 0 && !Door::any_is_broken() && deadline.pause();)
+    MPI_Testall(ranks - 1, requests.data(), &done, MPI_STATUSES_IGNORE);
+  for (MPI_Request& request : requests) {
+    if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
+  }
+}
+
 bool rank_zero_has(std::size_t error) {
   static std::size_t words = 0;  // MPI may use it until the process ends
   int rank = 0;
@@ -27,11 +41,7 @@ bool rank_zero_has(std::size_t error) {
   if (size == 1) return defers_to_rank_zero();  // MPI has not found the other ranks
   if (rank == 0) {
     words = error;
-    for (int other = 1; other < size; ++other) {
-      MPI_Request request = MPI_REQUEST_NULL;
-      MPI_Isend(&words, sizeof words, MPI_BYTE, other, last_words_tag, MPI_COMM_WORLD, &request);
-      MPI_Request_free(&request);
-    }
+    tell_the_others(words, size);
     return false;
   }
   for (const Deadline deadline(last_words_patience); !Door::any_is_broken() && deadline.pause();) {
