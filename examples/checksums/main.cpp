@@ -1,5 +1,5 @@
 // Runs every simulation briefly, a Monte Carlo and a table, and prints their bits. Any devices of any machine print the
-// same.    checksums [DEVICES]
+// same, but for the Monte Carlo's line, which depends on the back end.    checksums [DEVICES]
 
 #include <cstdio>
 #include <numeric>

@@ -45,7 +45,7 @@ CollectiveTrial trial_of(const Options& options, const Team& team) {
 }
 
 void run(const Options& options) {
-  const Team team = join_ranks(options.devices);
+  const Team team = join_ranks(options.devices, {options.plan.value_or("")});
   if (team.processes().rank() != 0) silence_output();
   const CollectiveTrial trial = trial_of(options, team);
   const CollectiveOutcome outcome = try_collective(team, trial);

@@ -1,14 +1,22 @@
+#include <cstdlib>
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <yoke/assembly/launch.hpp>
 #include <yoke/core/error.hpp>
+#include <yoke/core/notice.hpp>
 
 #include "link_report.hpp"
 
 namespace yoke::cli {
 
-bool is_first_rank() { return launched_rank() == 0; }
+bool is_first_rank() {
+  const int rank = launched_rank();
+  if (rank == 1) notice("only rank 0 runs this command; to have each run it on its own host, set YOKE_ALONE=1");
+  setenv("YOKE_ALONE", "1", 1);  // so that not even a failure waits for the others
+  return rank == 0;
+}
 
 void print_devices(std::span<const Device> devices) {
   for (std::size_t index = 0; index < devices.size(); ++index) {

@@ -24,6 +24,7 @@ void run(const SolveOptions& options) {
   Problem problem;
   team.processes().agree([&] { problem = open_problem(options.problem); });
   detail::require_same_files(team.processes(), problem.files());  // before their shapes decide anything
+  if (options.checkpoint.resume) detail::require_same_files(team.processes(), {options.checkpoint.path});
   (by_jacobi ? solve_by_jacobi : solve_by_multigrid)(team, problem, options);
 }
 

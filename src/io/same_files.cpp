@@ -1,21 +1,32 @@
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include <yoke/core/error.hpp>
 #include <yoke/io/detail/file.hpp>
 #include <yoke/io/detail/same_files.hpp>
 
+#include "runtime/host.hpp"
+
 namespace yoke::detail {
 namespace {
 
-/// Hosts number a shared file system differently, so the device is left out. Empty unless it is a regular file.
+/// As statfs names NFS, Lustre, GPFS, BeeGFS, CephFS, PanFS and WekaFS.
+constexpr std::array<std::uint32_t, 7> network_file_systems{0x6969,     0x0bd00bd0, 0x47504653, 0x19830326,
+                                                            0x00c36400, 0xaad7aaea, 0x18031977};
+
+/// Equal only for one and the same file. Empty unless it is a regular one.
 std::string identity_of(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
-  return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  struct stat file{};
+  struct statfs system{};
+  if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) || statfs(path.c_str(), &system) != 0) return "";
+  const bool is_shared = std::ranges::count(network_file_systems, static_cast<std::uint32_t>(system.f_type)) > 0;
+  return fmt::format("{} {} {} {}.{}", is_shared ? "" : fmt::format("{} {}", host_name(), file.st_dev), file.st_ino,
+                     file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
 }
 
 bool agree_where_given(const std::vector<std::string>& texts) {

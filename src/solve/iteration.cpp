@@ -14,6 +14,7 @@ constexpr double stalled_roundings = 64;
 
 Measure code(Outcome outcome) { return static_cast<int>(outcome); }
 Measure scale_for(const Measure& change) { return 1 / max(change, least_normal); }
+Measure size_of(const ResidualTotals& totals) { return max(least_normal, max(totals.greatest, -totals.least)); }
 Measure at_most_finite(const Measure& value) { return min(value, std::numeric_limits<double>::max()); }
 
 }  // namespace
@@ -22,12 +23,15 @@ std::map<std::string, Scalar> Iteration::State::by_name() const {
   return {{"iterations", iterations},     {"scale", scale},
           {"last product", last_product}, {"first residual", first_residual},
           {"least error", least_error},   {"without progress", without_progress},
-          {"peak size", peak_size}};
+          {"peak size", peak_size},       {"unshifted size", unshifted_size}};
 }
 
 Iteration::Iteration(const System& system, const Equation& equation, const Field<double>& u, const Field<double>& f,
                      const Trust& trust, const Goal& goal) {
   const Multigrid& multigrid = *system.multigrid;
+  const ResidualTotals given;
+  before_a_shift_ = {system.stages.residual(equation, u, f, 0, multigrid.right_side, given),
+                     assign(state.unshifted_size, size_of(given))};
   const ResidualTotals first;
   start_ = {system.stages.residual(equation, u, f, 0, multigrid.right_side, first),
             assign(state.scale, scale_for(first.change)), assign(state.least_error, infinity())};
@@ -54,8 +58,10 @@ void Iteration::judge(const ResidualTotals& residual, const CycleTotals& cycle, 
   const Measure norm = at_most_finite(root(cycle.squares) / state.scale);
   set(state.first_residual, where(state.iterations > 0, state.first_residual, norm));
   set(verdict.residual, where(state.first_residual > 0, norm / state.first_residual, 0));
-  set(verdict.size, max(least_normal, max(residual.greatest, -residual.least)));
-  set(verdict.error, trust.hiding * trust.masking * cycle.correction / state.scale);
+  set(verdict.size, size_of(residual));
+  // The cycle does not see a floating mean, which was set only to the rounding of what u had been.
+  set(verdict.error,
+      max(trust.hiding * trust.masking * cycle.correction / state.scale, epsilon * state.unshifted_size));
   const Measure floor = trust.masking * rounding * verdict.size;
   set(verdict.allowed, max(goal.tolerance * at_most_finite(max(0, residual.greatest - residual.least)), floor));
 
@@ -107,7 +113,9 @@ void Iteration::descend(const System& system, const Field<double>& u, const Resi
   set(verdict.length, where(advances, where(along.energy > 0, keeps_u * along.slope / along.energy, 0), 0));
   turn_.push_back(system.stages.advance(box, keeps_u, verdict.length / state.scale, system.direction, u));
   set(state.scale, where(is_over(), state.scale, scale_for(residual.change)));
-  if (system.floating) append(turn_, system.floating->shift(u, verdict.advances));
+  if (!system.floating) return;
+  set(state.unshifted_size, where(advances, keeps_u * verdict.size, state.unshifted_size));
+  append(turn_, system.floating->shift(u, verdict.advances));
 }
 
 }  // namespace yoke::detail::solve

@@ -29,6 +29,7 @@ class Iteration {
     Scalar first_residual;  ///< its norm
     Scalar least_error;
     Scalar without_progress;  ///< iterations since that fell
+    Scalar unshifted_size;    ///< the greatest magnitude of an unknown, before floating means were last set
     Scalar peak_size;         ///< the greatest magnitude that an unknown has had
 
     [[nodiscard]] std::map<std::string, Scalar> by_name() const;
@@ -50,6 +51,8 @@ class Iteration {
   Iteration(const System& system, const Equation& equation, const Field<double>& u, const Field<double>& f,
             const Trust& trust, const Goal& goal);
 
+  /// For before the start, if the first guess's floating means are to be changed.
+  [[nodiscard]] const std::vector<Action>& before_a_shift() const { return before_a_shift_; }
   [[nodiscard]] const std::vector<Action>& start() const { return start_; }
   [[nodiscard]] const std::vector<Action>& turn() const { return turn_; }
   [[nodiscard]] StopTest is_over() const { return verdict.outcome > 0; }
@@ -62,6 +65,7 @@ class Iteration {
   void descend(const System& system, const Field<double>& u, const ResidualTotals& residual, const CycleTotals& cycle);
 
   Scalar is_in_scale_;
+  std::vector<Action> before_a_shift_;
   std::vector<Action> start_;
   std::vector<Action> turn_;
 };

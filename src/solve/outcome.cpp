@@ -54,9 +54,9 @@ std::string FailureText::operator()(const ScalarReader& value_of) const {
 
 std::string FailureText::shortfall(const ScalarReader& value_of) const {
   if (value_of(verdict_.error) <= value_of(verdict_.allowed))
-    return fmt::format("the residual is {:.2g} of the first, and may be {:.2g}", value_of(verdict_.residual),
+    return fmt::format("the residual is {:.2g} of the first, where {:.2g} is allowed", value_of(verdict_.residual),
                        goal_.residual_tolerance);
-  return fmt::format("the error is about {:.2g}, and may be {:.2g}", value_of(verdict_.error),
+  return fmt::format("the error is about {:.2g}, where {:.2g} is allowed", value_of(verdict_.error),
                      value_of(verdict_.allowed));
 }
 

@@ -45,9 +45,10 @@ Field<double> source_for(const System& system, const AnyGrid& grid, const Field<
 
 std::vector<Action> start_actions(const System& system, const Iteration& iteration, const Field<double>& u,
                                   const Field<double>& f, const Field<double>& source, const PoissonOptions& options) {
-  std::vector actions{assign(iteration.verdict.unbalanced, 0)};
+  std::vector actions{assign(iteration.verdict.unbalanced, 0), assign(iteration.state.unshifted_size, 0)};
   if (system.floating && options.screening > 0) {  // nothing flows out of a region, so its mean is known
     append(actions, system.floating->aim(f, -options.screening));
+    append(actions, iteration.before_a_shift());
     append(actions, system.floating->shift(u));
   } else if (system.floating) {
     const double tolerance = options.remove_mean ? infinity() : options.balance_tolerance;

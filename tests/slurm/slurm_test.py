@@ -88,7 +88,12 @@ class Launches(CommandTest):
                 "test $SLURM_PROCID != 0 || yoke topo --devices cpu/2 --json",
             ):
                 status, output, errors = self.srun(options, command)
-                self.assertEqual((status, output.count('"links"'), errors), (0, 1, []))
+                self.assertEqual((status, output.count('"links"')), (0, 1), errors)
+
+    def test_a_task_that_is_set_apart_waits_for_no_other(self):
+        command = "test $SLURM_PROCID != 0 || YOKE_ALONE=1 yoke jacobi -nx 64 -ny 64 --devices cpu"
+        self.assertEqual(self.srun("-n2 --mpi=pmix", command)[0], 0)
+        self.refused("-n2 --mpi=pmix", f"{command} --model mpi", "MPI would wait for the other tasks")
 
     def test_tasks_with_their_own_inputs_are_refused_or_run_apart(self):
         for task in range(2):

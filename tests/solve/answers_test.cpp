@@ -177,6 +177,39 @@ TEST_P(Answers, AFirstGuessThatIsFarOffLeavesNoTrace) {
   }
 }
 
+TEST_P(Answers, AFirstGuessThatIsFarOffLeavesNoTraceInAScreenedMean) {
+  for (Case problem : {Case({40, 40}), Case({130, 100})}) {
+    for (const double k : {0.0, 3.0}) {
+      problem.set_sides(SideKind::periodic);
+      problem.k.assign(k > 0 ? problem.cells() : 0, k);
+      problem.options.screening = 1;
+      problem.u.assign(problem.cells(), 300);
+      problem.f.assign(problem.cells(), -1e-12);
+      Posed posed(team(), problem);
+      posed.solver->solve();
+      EXPECT_NEAR(std::ranges::min(posed.solution()), 1e-12, 1e-26);
+      EXPECT_NEAR(std::ranges::max(posed.solution()), 1e-12, 1e-26);
+    }
+  }
+}
+
+TEST_P(Answers, RoundingIsNoSourceOnALongThinGrid) {
+  constexpr std::array sources{1.0, -2.0, 0.5, 1.25, -0.75};
+  constexpr std::array levels{0.0, 1.0, 0.0, -0.5, 0.25};  // their second sums, whose mean is 0.15
+  for (const double k : {0.0, 1.0}) {
+    Case problem({5, 8192});
+    problem.set_sides(SideKind::zero_flux);
+    problem.k.assign(k > 0 ? problem.cells() : 0, k);
+    problem.options.spacing = {0.3, 30};
+    std::vector<double> right;
+    for (std::size_t cell = 0; cell < problem.cells(); ++cell) {
+      problem.f[cell] = sources.at(problem.index(cell, 0));
+      right.push_back(0.09 * (levels.at(problem.index(cell, 0)) - 0.15));
+    }
+    expect_solution(problem, right);
+  }
+}
+
 TEST_P(Answers, AToleranceOfZeroEndsAtRounding) {
   Case problem({50, 60});
   problem.f = random_values(problem.cells(), 4);

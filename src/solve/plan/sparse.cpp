@@ -64,7 +64,6 @@ Sparse operator*(const Sparse& left, const Sparse& right) {
   return product;
 }
 
-/// By Gauss and Jordan, in place.
 Sparse inverse(const Sparse& matrix) {
   // Gaussian elimination, on the matrix with the identity beside it. Zeros outside its band cost nothing.
   const int size = matrix.rows();

@@ -2,6 +2,8 @@
 
 // The functors of conjugate gradients. Stages says what each computes.
 
+#include <yoke/stencil/detail/device/exact_sum.hpp>
+
 #include "solve/stages/neighbours.hpp"
 
 namespace yoke::detail::solve {
@@ -19,6 +21,16 @@ struct Constants {
   double source_scale;
 };
 
+/// A cell's fluxes and source, added without rounding. What one cell loses its neighbour then gains, so no rounding
+/// acts as a source, which a long and thin grid would amplify beyond any tolerance.
+struct Balance {
+  double sum;
+  double rest = 0;
+
+  YOKE_FUNCTION void add(double flux) { rest += ExactSum::add_to_part(sum, flux); }
+  [[nodiscard]] YOKE_FUNCTION double value() const { return sum + rest; }
+};
+
 template <int N>
 struct UniformResidual {
   Constants constants;
@@ -26,11 +38,13 @@ struct UniformResidual {
 
   YOKE_FUNCTION void operator()(Star<double, 1> u, double f, double scale, Out<float> b, Max<double> change,
                                 Min<double> least, Max<double> greatest) const {
-    double flow = -constants.screening * u(0);
+    Balance balance{std::fma(-constants.screening, u(0), -constants.source_scale * f)};
     YOKE_UNROLL
-    for (int axis = 3 - N; axis < 3; ++axis)
-      flow = std::fma(constants.couplings[axis], (along(u, axis, -1) - u(0)) + (along(u, axis, 1) - u(0)), flow);
-    const double residual = flow - constants.source_scale * f;
+    for (int axis = 3 - N; axis < 3; ++axis) {
+      balance.add(constants.couplings[axis] * (along(u, axis, -1) - u(0)));
+      balance.add(constants.couplings[axis] * (along(u, axis, 1) - u(0)));
+    }
+    const double residual = balance.value();
     b = static_cast<float>(scale * residual);
     change.add(magnitude_or_infinity(residual * inverse_diagonal));
     least.add(u(0));
@@ -46,18 +60,18 @@ struct VaryingResidual {
   YOKE_FUNCTION void operator()(Star<double, 1> resistivity, Star<double, 1> u, double f, double scale, Out<float> b,
                                 Max<double> change, Min<double> least, Max<double> greatest) const {
     const double own = u(0);
-    double flow = -constants.screening * own;
+    Balance balance{std::fma(-constants.screening, own, -constants.source_scale * f)};
     double diagonal = constants.screening;
     YOKE_UNROLL
     for (int neighbour = 0; neighbour < 2 * N; ++neighbour) {
       const int axis = 3 - N + neighbour / 2;
       const int offset = neighbour % 2 == 0 ? -1 : 1;
       const double link = constants.couplings[axis] * conductance(resistivity(0), along(resistivity, axis, offset));
-      flow = std::fma(link, either(link > 0, along(u, axis, offset) - own, 0.0), flow);
+      balance.add(link * either(link > 0, along(u, axis, offset) - own, 0.0));
       diagonal += link;
     }
     const bool counts = is_unknown(resistivity(0));
-    const double residual = either(counts, flow - constants.source_scale * f, 0.0);
+    const double residual = either(counts, balance.value(), 0.0);
     b = static_cast<float>(scale * residual);
     change.add(magnitude_or_infinity(residual / either(diagonal > 0, diagonal, 1.0)));
     least.add(either(counts, own, infinity()));

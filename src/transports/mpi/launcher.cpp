@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cstdlib>
+#include <string_view>
 #include <thread>
 
 #include "transports/mpi/launcher.hpp"
@@ -15,8 +17,11 @@ int number_in(const char* variable) {
 Launch read_launch() {
   if (const int ranks = number_in("OMPI_COMM_WORLD_SIZE"); ranks > 0)
     return {Launch::By::open_mpi, ranks, number_in("OMPI_COMM_WORLD_RANK")};
-  const bool by_mpich = number_in("MPI_LOCALNRANKS") > 0;
-  if (const int tasks = number_in("SLURM_STEP_NUM_TASKS"); tasks > 0 && !by_mpich && number_in("PMI_SIZE") <= tasks)
+  if (const int on_host = number_in("MPI_LOCALNRANKS"); on_host > 0) {  // MPICH's, which may tell only this much
+    return {Launch::By::other, std::max(on_host, number_in("PMI_SIZE")),
+            std::max(number_in("PMI_RANK"), number_in("PMI_ID"))};
+  }
+  if (const int tasks = number_in("SLURM_STEP_NUM_TASKS"); tasks > 0 && number_in("PMI_SIZE") <= tasks)
     return {Launch::By::srun, tasks > 1 ? tasks : 0, number_in("SLURM_PROCID")};
   if (const int ranks = number_in("PMI_SIZE"); ranks > 0) return {Launch::By::other, ranks, number_in("PMI_RANK")};
   return {};
@@ -26,7 +31,9 @@ Launch read_launch() {
 
 Launch this_launch() {
   const Launch launch = read_launch();
-  return number_in("YOKE_ALONE") == 1 ? Launch{launch.by} : launch;
+  const char* const alone = std::getenv("YOKE_ALONE");
+  if (alone == nullptr || std::string_view(alone).empty() || std::string_view(alone) == "0") return launch;
+  return {.by = launch.by, .is_set_apart = launch.ranks > 1};
 }
 
 bool defers_to_rank_zero() {

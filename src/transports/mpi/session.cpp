@@ -37,11 +37,11 @@ bool aborts_without_pmix() {
   if (!std::string_view(version.data()).starts_with("Open MPI v4.")) return false;
   int level = 0;
   check_mpi(MPI_T_init_thread(MPI_THREAD_SERIALIZED, &level), "MPI_T_init_thread");
-  const auto has_setting = [](const char* name) {
+  const auto has_component = [](const char* name) {
     int index = 0;
-    return MPI_T_cvar_get_index(name, &index) == MPI_SUCCESS;
+    return MPI_T_category_get_index(name, &index) == MPI_SUCCESS;
   };
-  return std::ranges::none_of(std::array{"pmix_s1_priority", "pmix_s2_priority", "pmix_cray_priority"}, has_setting);
+  return std::ranges::none_of(std::array{"opal_pmix_s1", "opal_pmix_s2", "opal_pmix_cray"}, has_component);
 }
 
 /// MPI_Init waits for every rank, without a limit or a word. A rank may rightly be late, so this only gives a notice.
@@ -98,6 +98,7 @@ bool mpi_is_running() {
 
 std::string why_mpi_cannot_start() {
   if (mpi_is_running() || mpi_has_ended()) return "";
+  if (this_launch().is_set_apart) return "MPI would wait for the other tasks, which YOKE_ALONE leaves out";
   if (this_launch().by != Launch::By::srun || std::getenv("PMIX_RANK") != nullptr) return "";
   static const bool needs_pmix = aborts_without_pmix();
   return needs_pmix ? "this Open MPI starts only under `srun --mpi=pmix`, or under mpirun" : "";
