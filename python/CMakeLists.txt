@@ -5,6 +5,7 @@ find_package(nanobind 3.1 CONFIG REQUIRED)
 
 # With nanobind's own code in its package `nanobind-backend`, one binary serves Python 3.11 and all later versions.
 nanobind_add_module(yoke_python_core BACKEND_MODULE nanobind_backend STABLE_ABI_VERSION 3.11 NB_SUPPRESS_WARNINGS NOSTRIP
+  src/actions.cpp
   src/devices.cpp
   src/errors.cpp
   src/fields.cpp
@@ -14,6 +15,7 @@ nanobind_add_module(yoke_python_core BACKEND_MODULE nanobind_backend STABLE_ABI_
   src/module.cpp
   src/solver.cpp
   src/tables.cpp
+  src/steps.cpp
   src/team.cpp
   src/topology.cpp
   src/watch.cpp

@@ -20,6 +20,8 @@ auto without_gil(const auto& work) {
 void bind_errors();
 void bind_devices(nb::module_& module);
 void bind_fields(nb::module_& module);
+void bind_actions(nb::module_& module);
+void bind_steps(nb::module_& module);
 void bind_team(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_files(nb::module_& module);

@@ -16,4 +16,6 @@ NB_MODULE(_core, module) {
   bind_solver(module);
   bind_topology(module);
   bind_tables(module);
+  bind_actions(module);
+  bind_steps(module);
 }

@@ -44,5 +44,11 @@ def team(request):
     return yoke.set_devices(team_of(request.param))
 
 
+@pytest.fixture(params=CHOICES[::2])
+def one_device(request):
+    """Runs the test on the CPU and on GPUs, for what no split can change."""
+    return yoke.set_devices(team_of(request.param))
+
+
 def pytest_unconfigure():
     team_of.cache_clear()

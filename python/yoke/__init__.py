@@ -30,6 +30,12 @@ from yoke.hardware import check_links as check_links
 from yoke.hardware import topology as topology
 from yoke.solver import Poisson as Poisson
 from yoke.solver import solve as solve
+from yoke.stepping import Explanation as Explanation
+from yoke.stepping import Outcome as Outcome
+from yoke.stepping import Step as Step
+from yoke.stepping import step as step
+from yoke.steps.call import step_number as step_number
+from yoke.steps.origin import StepError as StepError
 from yoke.tables import Map as Map
 from yoke.tables import Multimap as Multimap
 from yoke.tables import Set as Set

@@ -34,8 +34,8 @@ class Array:
         self.shape: tuple[int, ...] = tuple(field.shape)
         self.dtype: np.dtype[Any] = np.dtype(field.dtype)
         self.team: Team = field.team
-        # The large temporaries of the latest step on this array, which so are freed with it.
-        self.scratch: object = None
+        # The large temporaries of steps on this array, which so are freed with it.
+        self.scratch: dict[object, list[Array]] = {}
 
     @property
     def ndim(self) -> int:

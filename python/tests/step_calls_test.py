@@ -1,0 +1,320 @@
+"""What a call means: its arguments, what else the function can reach, and what it returns."""
+
+import gc
+import math
+import os
+import signal
+import subprocess
+import sys
+import threading
+import types
+import weakref
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import yoke
+from oracle import assert_same_bits, check, numpy_run, random_arrays
+from yoke.steps import compiling
+
+T = yoke.step_number
+RATE = 0.1
+WEIGHTS = np.array([0.2, 0.5, 0.3])
+SETTINGS = types.SimpleNamespace(shifts=[0.0], table={"gain": 1.0})
+
+
+def rate():
+    return RATE
+
+
+def smooth(u):
+    u[1:-1] = SETTINGS.table["gain"] * (WEIGHTS[0] * u[:-2] + WEIGHTS[1] * u[1:-1] + WEIGHTS[2] * u[2:]) * rate()
+    u += SETTINGS.shifts[-1]
+
+
+def diffuse(u, dt):
+    u[1:-1] += dt / 3**2 * (u[2:] - 2 * u[1:-1] + u[:-2]) / dt**0.5
+
+
+def compiled_so_far():
+    return compiling._row_function.cache_info().misses
+
+
+def test_globals_may_change_between_calls(monkeypatch):
+    weights = WEIGHTS.copy()
+    settings = types.SimpleNamespace(shifts=[0.0], table={"gain": 1.0})
+    changes = [
+        lambda: monkeypatch.setitem(globals(), "RATE", 0.7),
+        lambda: monkeypatch.setitem(globals(), "WEIGHTS", weights),
+        lambda: weights.put(1, -0.4),
+        lambda: monkeypatch.setitem(globals(), "SETTINGS", settings),
+        lambda: settings.shifts.append(0.25),
+        lambda: settings.table.update(gain=3.0),
+        lambda: monkeypatch.setitem(globals(), "rate", lambda: 0.9),
+    ]
+    step = yoke.step(smooth)
+    (expected,) = random_arrays(400)
+    u = yoke.asarray(expected)
+    step(yoke.zeros(400))
+    compiled = compiled_so_far()
+    for change in changes:
+        change()
+        step(u)
+        smooth(expected)
+        assert_same_bits(u, expected)
+    assert compiled_so_far() == compiled
+
+
+def test_closures_and_objects_may_change_between_calls():
+    @dataclass(slots=True)
+    class Medium:
+        speed: float
+
+        @property
+        def square(self):
+            return self.speed**2
+
+    def advance(u, medium):
+        u *= medium.square + gain
+        u += forcing
+
+    gain, medium = 0.5, Medium(1.0)
+    u, forcing = random_arrays((9, 20), (9, 20))
+    expected, step = u.copy(), yoke.step(advance)
+    for turn in range(4):
+        gain, medium.speed = (0.25 if turn >= 1 else gain), (0.3 if turn >= 2 else medium.speed)
+        forcing[3] += turn == 3
+        step(u, medium)
+        advance(expected, medium)
+        assert_same_bits(u, expected)
+
+
+def test_new_numbers_compile_nothing_and_are_not_traced_again(team, monkeypatch):
+    (expected,) = random_arrays(300, dtype=np.float32)
+    u, step = yoke.asarray(expected), yoke.step(diffuse)
+    for turn, dt in enumerate([1.0, 0.3, 0.25, 2.0, 1e-3]):
+        step(u, dt=dt)
+        diffuse(expected, dt)
+        assert_same_bits(u, expected)
+        monkeypatch.setattr(compiling._core, "make_kernels", None)
+        if turn > 0:
+            monkeypatch.setattr(yoke.stepping, "Trace", None)
+
+
+def test_numbers_may_set_slices_exponents_loops_and_branches():
+    def vary(u, n):
+        assert isinstance(n, int | float)
+        for _ in range(int(n)):
+            u[int(n) :] += u[: -int(n)] ** int(n % 2 + 1) / 64 if n > 2 else 2**-n + n // 2
+
+    (u,) = random_arrays(60)
+    expected, step = u.copy(), yoke.step(vary)
+    for n in (1, 2, 3, 4, 2, 2.0, 3.5, 3):
+        step(u, n)
+        vary(expected, n)
+        assert_same_bits(u, expected)
+
+
+def test_the_step_number_is_pythons_own_integer(team):
+    signal_values = np.linspace(0, 1, 40)
+
+    def force(u, x, t):
+        u[0] += (t**25 % 1009) + t // 3 + math.cos(t) + signal_values[t] + np.sin(t / 2) + 2 ** (3 - t)
+        if t % 10 < 4:
+            u[1:] *= 0.5
+        u += np.where(x * 20 > t, x, 0.1) - (x * 2)[t]
+
+    check(force, *random_arrays((8, 33), 33), T, steps=30)
+
+
+def test_a_run_is_longer_than_a_table_of_numbers():
+    def count(u, t):
+        u += t % 7
+
+    u = np.zeros(4, np.int64)
+    yoke.step(count).run(70_000, u, T)
+    assert_same_bits(u, np.full(4, sum(t % 7 for t in range(70_000))))
+
+
+def test_an_error_in_a_later_step_leaves_the_earlier_ones_done():
+    def add(u, amounts, t):
+        u += amounts[t]
+
+    u = np.zeros((3, 4))
+    with pytest.raises(IndexError):
+        yoke.step(add).run(9, u, np.arange(5.0), T)
+    assert_same_bits(u, np.full((3, 4), 10.0))
+
+
+def test_a_function_with_effects_of_its_own_is_called_for_each_step():
+    def noisy(u, random, log):
+        log.count += 1
+        u[1:] += random.normal(size=19) * log.count + u[:-1]
+
+    arguments = [(np.zeros(20), np.random.default_rng(5), types.SimpleNamespace(count=0)) for _ in range(2)]
+    yoke.step(noisy).run(4, *arguments[0])
+    numpy_run(noisy, 4, *arguments[1])
+    assert_same_bits(arguments[0][0], arguments[1][0])
+    assert "anew for each step" in str(yoke.step(noisy).explain(*arguments[0]))
+
+
+def test_a_method_works_on_its_objects_arrays(team):
+    class Rod:
+        def __init__(self, convert):
+            self.u, self.flux = map(convert, random_arrays(50, 49))
+            self.dt = 0.1
+
+        def find_flux(self):
+            self.flux[:] = np.diff(self.u)
+
+        def advance(self, gain):
+            self.find_flux()
+            self.u[1:-1] += self.dt * np.diff(self.flux)
+            self.u *= gain
+
+        step = yoke.step(advance)
+
+    rod, expected = Rod(yoke.asarray), Rod(np.asarray)
+    for dt in (0.1, 0.2):
+        rod.dt = expected.dt = dt
+        rod.step.run(3, 0.9)
+        numpy_run(expected.advance, 3, 0.9)
+        assert_same_bits(rod.u, expected.u)
+    assert "anew" not in str(rod.step.explain(0.9))
+
+
+def test_a_step_may_call_another():
+    inner = yoke.step(diffuse)
+
+    def twice(u):
+        inner(u, 0.1)
+        inner(u[::-1], 0.2)
+
+    check(twice, *random_arrays(50))
+
+
+def test_rebinding_an_argument_changes_nothing_outside():
+    def rebind(u, v):
+        u, v = v, u
+        u = u + 1
+        v += u
+
+    check(rebind, *random_arrays(30, 30))
+
+
+def test_arrays_may_be_exchanged_and_copied_whole(team):
+    def rotate(a, b, c, d):
+        first = a.copy()
+        a[:], b[:] = b, c
+        c[...] = d[...] = first
+
+    check(rotate, *random_arrays(*[(9, 12)] * 4), steps=5)
+
+
+@pytest.mark.parametrize("convert", [np.array, yoke.asarray])
+def test_one_array_may_be_given_twice(convert):
+    def shift(a, b):
+        a[1:] = b[:-1] + 1
+        b *= 2
+
+    x, y = random_arrays(30, 30)
+    u, v, step = convert(x), convert(y), yoke.step(shift)
+    for first, second in ((0, 1), (0, 0), (1, 0)):
+        step((u, v)[first], (u, v)[second])
+        shift((x, y)[first], (x, y)[second])
+        assert_same_bits([np.asarray(u), np.asarray(v)], [x, y])
+
+
+def test_an_argument_may_be_a_global_too():
+    shared, other = random_arrays(30, 30)
+
+    def add(u):
+        u += 1
+        u *= shared
+
+    step, start = yoke.step(add), shared.copy()
+    step(other)
+    step(shared)
+    assert_same_bits(shared, (start + 1) * (start + 1))
+
+
+def test_views_are_updated_where_they_lie():
+    def mix(a, b):
+        a[1:] += b[:-1]
+        b[:, 1:] -= a[:, :-1]
+
+    (memory,) = random_arrays((20, 20))
+    memory = memory.astype(">f8")
+    expected = memory.copy()
+    yoke.step(mix)(memory[::2, ::-2], memory[1::2, 5:15].T)
+    mix(expected[::2, ::-2], expected[1::2, 5:15].T)
+    np.testing.assert_array_equal(memory, expected)
+
+
+def test_lists_of_arrays_and_all_kinds_of_result(team):
+    def split(fields, options):
+        fields[0] += options["gain"] * fields[1]
+        return {"same": fields[0], "new": [fields[0][1:] - fields[1][:-1]], "plain": (options["gain"] * 2, "text")}
+
+    a, b = random_arrays((9, 12), (9, 12))
+    fields = [yoke.asarray(a), yoke.asarray(b)]
+    step = yoke.step(split)
+    first, expected = step.run(2, fields, {"gain": 3}), numpy_run(split, 2, [a, b], {"gain": 3})
+    step(fields, {"gain": 3})
+    assert first["same"] is fields[0]
+    assert first["plain"] == (6, "text")
+    assert isinstance(first["new"][0], yoke.Array)
+    assert_same_bits(first["new"][0], expected["new"][0])
+
+
+def test_vectors_and_constants_are_built_with_all_of_numpy(team):
+    def damp(u, x):
+        profile = np.ones(len(x))
+        profile[:5] = np.cumsum(x)[:5]
+        profile[[7, 9]] = 0
+        y = np.linspace(0, 1, u.shape[0])
+        u *= profile * np.exp(-y)[:, None]
+        u[1:, 1:] += np.add.outer(y, x)[:-1, :-1] + np.roll(u * x, 2, axis=1)[1:, 1:]
+
+    check(damp, *random_arrays((21, 30), 30))
+
+
+def test_a_step_keeps_no_array_alive():
+    step = yoke.step(diffuse)
+    arrays = [np.zeros(30), yoke.zeros(30)]
+    watchers = list(map(weakref.ref, arrays))
+    for array in arrays:
+        step(array, 0.1)
+    del arrays, array
+    gc.collect()
+    assert [watcher() for watcher in watchers] == [None, None]
+
+
+def test_ctrl_c_stops_after_a_whole_step_and_other_threads_run_meanwhile(team):
+    def count(a, b):
+        a += 1
+        b[1:] = a[:-1]
+
+    a, b, reports = np.zeros((64, 64)), np.zeros((64, 64)), []
+    started = threading.Event()
+    interrupter = threading.Thread(target=lambda: started.wait() and os.kill(os.getpid(), signal.SIGINT))
+    interrupter.start()
+    with pytest.raises(KeyboardInterrupt):
+        yoke.step(count).run(10**12, a, b, progress=lambda done: (reports.append(done), started.set()))
+    interrupter.join()
+    assert a[0, 0] >= reports[-1]
+    assert_same_bits(b[1:], np.full((63, 64), a[0, 0]))
+
+
+def test_a_later_process_takes_the_code_from_the_disk(tmp_path):
+    script = """if True:
+        import sys, llvmlite.binding, numpy, yoke
+        if sys.argv[1] == "later":
+            llvmlite.binding.TargetMachine.emit_object = None
+        yoke.set_devices("cpu")
+        print(yoke.step(lambda u: (u[1:] * u[:-1]).sum())(numpy.arange(5.0)))"""
+    for which in ("first", "later"):
+        environment = os.environ | {"YOKE_CACHE_DIR": str(tmp_path)}
+        done = subprocess.run([sys.executable, "-c", script, which], env=environment, capture_output=True, text=True)
+        assert done.stdout == "20.0\n", done.stderr

@@ -1,0 +1,177 @@
+"""Tells whether anything that a step's function can reach has changed, in which case it is traced again."""
+
+import enum
+import functools
+import operator
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
+from pathlib import PurePath
+from types import BuiltinFunctionType, CellType, FunctionType, MemberDescriptorType, MethodType, ModuleType, NoneType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yoke.array import Array
+from yoke.steps.scope import holds_arrays, is_from_library, is_substituted, module_of, names_in
+from yoke.steps.sources import is_array
+
+_MISSING = object()
+_IMMUTABLE = (
+    *(NoneType, type(...), int, float, complex, str, bytes, range, slice, frozenset, Fraction, PurePath, enum.Enum),
+    *(np.generic, np.dtype, np.ufunc, np.finfo, np.iinfo, type(np.s_), type(np.sum), MemberDescriptorType),
+)
+# What these give differs from call to call.
+_UNSTEADY = ("random.", "_random.", "numpy.random.", "time.", "datetime.", "os.", "posix.", "secrets.", "uuid.")
+# These reach attributes without naming them.
+_REFLECTIVE = {"getattr", "vars", "__dict__", "asdict", "astuple", "replace", "attrgetter"}
+
+
+def _contents(cell: CellType) -> Any:
+    return _MISSING if cell == CellType() else cell.cell_contents
+
+
+def _is_steady(thing: Any) -> bool:
+    """Of a library's things, its code is. Any other object may have a state that cannot be seen."""
+    is_code = callable(thing) or isinstance(thing, ModuleType) or hasattr(thing, "__get__")
+    return is_code and not f"{module_of(thing)}.".startswith(_UNSTEADY)
+
+
+def _are_same(now: Iterable[Any], before: tuple[Any, ...]) -> bool:
+    now = tuple(now)
+    return len(now) == len(before) and all(map(operator.is_, now, before))
+
+
+class Guards:
+    """A snapshot of the globals, closures, attributes and items that the code names.
+
+    It follows the same ways as `Substitutes`. An array that is found only along those becomes an input of the step,
+    so its cells may change freely. The function would see any other as it is, so its cells are part of the snapshot.
+    """
+
+    def __init__(self, roots: Iterable[tuple[str, Any, bool]]) -> None:
+        """Each root has a name, and says whether it is substituted."""
+        self.unsteady = ""  # the name of something that cannot be watched
+        self.substituted_arrays: list[Array | NDArray[Any]] = []
+        self.plain_arrays: list[tuple[str, NDArray[Any]]] = []
+        self._entries: list[tuple[Mapping[str, Any], str, Any]] = []
+        self._checks: list[Callable[[], bool]] = []
+        self._seen: dict[tuple[int, bool], Any] = {}
+        self._attributes: set[str] = set()
+        self._namespaces: list[tuple[str, Mapping[str, Any], bool, set[str]]] = []
+        self._waiting = list(roots)
+        while self._waiting:
+            while self._waiting:
+                self._visit(*self._waiting.pop())
+            self._follow_attributes()
+
+    def hold(self) -> bool:
+        """Whether all is as it was."""
+        for namespace, name, value in self._entries:
+            if namespace.get(name, _MISSING) is not value:
+                return False
+        return not self._checks or all(check() for check in self._checks)
+
+    def _watch(self, label: str, namespace: Mapping[str, Any], name: str, is_substituted: bool) -> None:
+        value = namespace.get(name, _MISSING)
+        self._entries.append((namespace, name, value))
+        self._waiting.append((label, value, is_substituted))
+
+    def _follow_attributes(self) -> None:
+        takes_all = not self._attributes.isdisjoint(_REFLECTIVE)
+        for label, namespace, substituted, followed in self._namespaces:
+            for name, value in namespace.items():
+                is_operator = name.startswith("__") and isinstance(value, FunctionType) and name != "__init__"
+                is_named = (takes_all or name in self._attributes) and not name.startswith("__")
+                if (is_operator or is_named) and name not in followed:
+                    followed.add(name)
+                    self._watch(f"{label}.{name}", namespace, name, substituted and not is_operator)
+
+    def _add_namespace(self, label: str, namespace: Mapping[str, Any], substituted: bool) -> None:
+        self._namespaces.append((label, namespace, substituted, set()))
+
+    def _visit(self, label: str, thing: Any, substituted: bool) -> None:
+        if thing is _MISSING or isinstance(thing, _IMMUTABLE) or (id(thing), substituted) in self._seen:
+            return
+        self._seen[id(thing), substituted] = thing
+        if isinstance(thing, Array | np.ndarray):
+            self._visit_array(label, thing, substituted)
+        elif isinstance(thing, MethodType | BuiltinFunctionType):
+            self._waiting.append((label, thing.__self__, substituted))
+            self._waiting.append((label, getattr(thing, "__func__", None), substituted))
+        elif isinstance(thing, list | tuple | set | dict):
+            self._visit_items(label, thing)
+        elif not is_from_library(thing) or holds_arrays(thing) or type(thing).__name__ == "SimpleNamespace":
+            self._visit_users(label, thing, substituted)
+        elif isinstance(thing, functools.partial):
+            self._waiting.append((label, (thing.func, thing.args, thing.keywords), False))
+        elif isinstance(thing, property | functools.cached_property):
+            self._waiting.append((label, thing.fget if isinstance(thing, property) else thing.func, False))
+        elif hasattr(thing, "__wrapped__"):  # a static method, a cached function, another step
+            self._waiting.append((label, thing.__wrapped__, False))
+        elif not _is_steady(thing):
+            self.unsteady = label
+
+    def _visit_array(self, label: str, array: Array | NDArray[Any], substituted: bool) -> None:
+        if substituted and is_array(array) and array.ndim > 0:
+            self.substituted_arrays.append(array)
+            layout = array.shape, array.dtype
+            self._checks.append(lambda: (array.shape, array.dtype) == layout)
+        elif isinstance(array, np.ndarray):
+            self.plain_arrays.append((label, array))
+            cells = array.shape, array.dtype, array.tobytes()
+            self._checks.append(lambda: (array.shape, array.dtype, array.tobytes()) == cells)
+
+    def _visit_items(self, label: str, container: Any) -> None:
+        views = (container.keys(), container.values()) if isinstance(container, dict) else (container,)
+        for view in views:
+            items = tuple(view)
+            if not isinstance(container, tuple):
+                self._checks.append(functools.partial(_are_same, view, items))
+            self._waiting.extend((f"an item of {label}", item, False) for item in items)
+        self._waiting.append((label, type(container), False))
+
+    def _visit_users(self, label: str, thing: Any, substituted: bool) -> None:
+        if isinstance(thing, FunctionType):
+            self._visit_function(thing, substituted and is_substituted(thing))
+        elif isinstance(thing, ModuleType):
+            self._add_namespace(label, vars(thing), substituted)
+        elif isinstance(thing, type):
+            for owner in thing.__mro__:
+                if not is_from_library(owner):
+                    self._add_namespace(owner.__name__, vars(owner), False)
+        else:
+            self._visit_object(label, thing, substituted and holds_arrays(thing))
+
+    def _visit_object(self, label: str, thing: Any, substituted: bool) -> None:
+        self._waiting.append((label, type(thing), False))
+        slots = [
+            slot for owner in type(thing).__mro__ for slot in vars(owner).values() if type(slot) is MemberDescriptorType
+        ]
+        if hasattr(thing, "__dict__"):
+            namespace, count = vars(thing), len(vars(thing))
+            self._add_namespace(label, namespace, substituted)
+            self._checks.append(lambda: len(namespace) == count)  # a new attribute could hide its class's
+        elif not slots and not hasattr(type(thing), "__slots__"):
+            self.unsteady = label
+        if slots:
+            values = tuple(getattr(thing, slot.__name__, None) for slot in slots)
+            self._checks.append(lambda: _are_same((getattr(thing, slot.__name__, None) for slot in slots), values))
+            self._waiting.append((label, values, False))
+
+    def _visit_function(self, function: FunctionType, substituted: bool) -> None:
+        names = names_in(function.__code__)
+        self._attributes |= names.attributes
+        for name in names.globals:
+            self._watch(name, function.__globals__, name, substituted)
+        self._waiting.extend((name, sys.modules.get(name), False) for name in names.imports)
+        if "random" in names.attributes or not names.globals.isdisjoint({"open", "input", "eval", "exec", "globals"}):
+            self.unsteady = f"what {function.__name__} draws or reads"
+        cells = function.__closure__ or ()
+        if cells:
+            contents = tuple(map(_contents, cells))
+            self._checks.append(lambda: _are_same(map(_contents, cells), contents))
+            self._waiting.extend(zip(function.__code__.co_freevars, contents, [substituted] * len(cells), strict=True))
+        self._waiting.append((function.__name__, (function.__defaults__, function.__kwdefaults__), False))
+        self._add_namespace(function.__name__, vars(function), False)

@@ -1,0 +1,71 @@
+"""What a function's code can name besides its arguments."""
+
+import dis
+import functools
+import sys
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
+
+from yoke.steps.sources import is_array
+
+_LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy", "yoke"}
+
+
+class Names(NamedTuple):
+    """Those that some code uses, with the functions that are defined inside it."""
+
+    globals: frozenset[str]
+    attributes: frozenset[str]
+    imports: frozenset[str]
+    rebinds: bool  # whether it assigns to a global, or to a variable of an enclosing function
+
+
+@functools.lru_cache(1024)
+def names_in(code: CodeType) -> Names:
+    """A string counts as an attribute, since `getattr` may be given it."""
+    inner = [names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
+    uses = [(instruction.opname, instruction.argval) for instruction in dis.get_instructions(code)]
+
+    def named_by(*opnames: str) -> set[str]:
+        return {name for opname, name in uses if opname in opnames}
+
+    return Names(
+        frozenset(named_by("LOAD_GLOBAL", "LOAD_NAME").union(*(each.globals for each in inner))),
+        frozenset({*code.co_names, *(text for text in code.co_consts if isinstance(text, str))}).union(
+            *(each.attributes for each in inner)
+        ),
+        frozenset(named_by("IMPORT_NAME").union(*(each.imports for each in inner))),
+        bool(named_by("STORE_GLOBAL", "DELETE_GLOBAL") or named_by("STORE_DEREF") & set(code.co_freevars))
+        or any(each.rebinds for each in inner),
+    )
+
+
+def module_of(thing: Any) -> str:
+    """The module that it is, or that defines it or its class."""
+    if isinstance(thing, ModuleType):
+        return thing.__name__
+    if isinstance(thing, FunctionType):
+        return str(thing.__globals__.get("__name__"))  # which functools.wraps leaves alone
+    return str((thing if isinstance(thing, type) else type(thing)).__module__)
+
+
+def is_from_library(thing: Any) -> bool:
+    """Their code is taken to depend on its arguments alone."""
+    return module_of(thing).partition(".")[0] in _LIBRARIES
+
+
+def is_substituted(function: Any) -> bool:
+    """Whether tracing runs a copy of the function that sees stand-ins. One that rebinds must see the real variables."""
+    return (
+        isinstance(function, FunctionType) and not is_from_library(function) and not names_in(function.__code__).rebinds
+    )
+
+
+def holds_arrays(thing: Any) -> bool:
+    """Whether it is an object such as a simulation's `self`, of which tracing makes a copy that holds stand-ins."""
+    if isinstance(thing, type | ModuleType | FunctionType) or hasattr(type(thing), "__slots__"):
+        return False
+    is_plain = isinstance(thing, SimpleNamespace) or not any(
+        "__new__" in vars(each) for each in type(thing).__mro__[:-1]
+    )
+    return is_plain and any(map(is_array, getattr(thing, "__dict__", {}).values()))

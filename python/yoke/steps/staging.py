@@ -1,0 +1,44 @@
+"""Puts NumPy's arrays on the devices for the length of a run."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yoke._core import Team
+from yoke.array import Array, zeros
+from yoke.errors import InputError
+from yoke.steps.sources import AnyArray, identity_of
+
+
+class Staging:
+    """The copies of one run."""
+
+    def __init__(self) -> None:
+        self._copies: dict[object, Array] = {}
+        self._changed: dict[object, NDArray[np.generic]] = {}
+
+    def on_devices(self, name: str, array: AnyArray, team: Team, is_written: bool) -> Array:
+        """One of yoke's arrays is there already."""
+        if isinstance(array, Array):
+            if array.team is not team and array.team != team:
+                raise InputError(f"{name} is on {array.team!r}, but the step's other arrays are on {team!r}")
+            return array
+        identity = identity_of(array)
+        if identity not in self._copies:
+            self._copies[identity] = zeros(array.shape, array.dtype, team)
+            self._copies[identity][...] = array
+        if is_written:
+            self._changed[identity] = array
+        return self._copies[identity]
+
+    def write_back(self) -> None:
+        """Gives NumPy's arrays the cells of their copies."""
+        while self._changed:
+            identity, array = self._changed.popitem()
+            if array.flags.c_contiguous and array.dtype.isnative:
+                self._copies[identity].field.read(array)
+            else:
+                array[...] = np.asarray(self._copies[identity])
+
+    def forget(self) -> None:
+        """For when Python's own code may have changed the arrays."""
+        self._copies.clear()

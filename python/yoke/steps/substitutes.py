@@ -1,0 +1,104 @@
+"""The world as a traced function sees it: its arrays are stand-ins, and `np.zeros` makes one too.
+
+NumPy's protocols reach only calls that are given a stand-in. For the rest, the function and its helpers run as copies
+whose globals are looked up here. The user's own functions and modules are never changed.
+"""
+
+import functools
+from types import CellType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from yoke.steps.functions import MAKERS
+from yoke.steps.numbers import Varying, pinned
+from yoke.steps.origin import Origin, refusal
+from yoke.steps.recorder import Recorder
+from yoke.steps.scope import holds_arrays, is_from_library, is_substituted
+from yoke.steps.sources import is_array
+from yoke.steps.traced import Traced
+
+_MAKERS = {id(function): maker for function, maker in MAKERS.items()}
+
+
+class Substitutes:
+    """Gives each thing at most one substitute."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._known: dict[int, tuple[Any, Any]] = {}
+        self._objects: list[tuple[str, Any, Any, dict[str, Any]]] = []
+
+    def of(self, name: str, thing: Any) -> Any:
+        """What the traced code gets for the thing."""
+        if id(thing) in self._known:
+            return self._known[id(thing)][1]
+        if is_array(thing) and thing.ndim > 0:
+            return self._remember(thing, self._recorder.adopt(name, thing))
+        if id(thing) in _MAKERS:
+            return self._remember(thing, functools.partial(_MAKERS[id(thing)], self._recorder))
+        if isinstance(thing, ModuleType) and (thing.__name__ in ("numpy", "math") or not is_from_library(thing)):
+            return self._remember(thing, _Module(thing, self))
+        if isinstance(thing, MethodType) and not is_from_library(thing.__self__):
+            return MethodType(self.of(name, thing.__func__), self.of("self", thing.__self__))
+        if is_substituted(thing):
+            return self._copy_function(thing)
+        return self._copy_object(name, thing) if holds_arrays(thing) else thing
+
+    def _remember(self, thing: Any, substitute: Any) -> Any:
+        self._known[id(thing)] = (thing, substitute)
+        return substitute
+
+    def _copy_function(self, function: FunctionType) -> FunctionType:
+        cells = tuple(CellType() for _ in function.__closure__ or ())
+        names = _Globals(function.__globals__, self)
+        copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, cells)
+        copy.__kwdefaults__ = function.__kwdefaults__
+        copy.__dict__ = function.__dict__
+        self._remember(function, copy)
+        for name, cell, original in zip(function.__code__.co_freevars, cells, function.__closure__ or (), strict=True):
+            if original != CellType():  # it has been assigned
+                cell.cell_contents = self.of(name, original.cell_contents)
+        return copy
+
+    def _copy_object(self, name: str, thing: Any) -> Any:
+        kind: Any = type(thing)
+        copy = self._remember(thing, kind.__new__(kind))
+        for owner in reversed(kind.__mro__):
+            for attribute, method in vars(owner).items():
+                if is_substituted(method) and getattr(kind, attribute) is method:
+                    vars(copy)[attribute] = MethodType(self.of(attribute, method), copy)
+        vars(copy).update({key: self.of(f"{name}.{key}", value) for key, value in vars(thing).items()})
+        self._objects.append((name, thing, copy, dict(vars(copy))))
+        return copy
+
+    def write_back(self, origin: Origin) -> None:
+        """Gives objects what the function assigned to their copies, such as a time."""
+        for name, thing, copy, before in self._objects:
+            for key, value in vars(copy).items():
+                if key in before and before[key] is value:
+                    continue
+                if isinstance(value, Traced):
+                    raise refusal(
+                        f"a step cannot rebind {name}.{key}; write `{name}.{key}[...] = `, or return it", origin
+                    )
+                vars(thing)[key] = pinned(value) if isinstance(value, Varying) else value
+
+
+class _Globals(dict[str, Any]):
+    def __init__(self, real: dict[str, Any], substitutes: Substitutes) -> None:
+        super().__init__({name: real[name] for name in ("__builtins__", "__name__", "__package__") if name in real})
+        self._real = real
+        self._substitutes = substitutes
+
+    def __missing__(self, name: str) -> Any:
+        return self._substitutes.of(name, self._real[name])
+
+
+class _Module:
+    def __init__(self, real: ModuleType, substitutes: Substitutes) -> None:
+        vars(self).update(_real=real, _substitutes=substitutes)
+
+    def __getattr__(self, name: str) -> Any:
+        return self._substitutes.of(name, getattr(self._real, name))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._real, name, pinned(value))

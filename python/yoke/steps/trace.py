@@ -1,0 +1,151 @@
+"""Runs a step's function once on stand-ins, and keeps what it did, with the conditions under which that holds."""
+
+import inspect
+import operator
+from collections.abc import Callable, Collection
+from typing import Any
+
+from yoke.array import is_tracing
+from yoke.steps import operations
+from yoke.steps.call import Call, is_plain_number, leaves_of, mapped, step_number
+from yoke.steps.graph import Value
+from yoke.steps.guards import Guards
+from yoke.steps.numbers import Tape, Varying
+from yoke.steps.origin import Origin, refusal
+from yoke.steps.recorder import Recorder, Source, recording
+from yoke.steps.sources import AnyArray, cells_of, is_array
+from yoke.steps.substitutes import Substitutes
+from yoke.steps.traced import Traced
+from yoke.steps.window import whole
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    return a is b or (a == b and (a != 0 or repr(a) == repr(b)))
+
+
+def _names_of_arguments(function: Callable[..., Any], count: int) -> list[str]:
+    positional = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    names = [name for name, each in inspect.signature(function).parameters.items() if each.kind in positional]
+    return [*names, *(f"argument {position + 1}" for position in range(len(names), count))][:count]
+
+
+class Trace:
+    """The numbers at the positions in `varying` go on the tape. The trace is tied to the values of the others."""
+
+    def __init__(self, function: Callable[..., Any], call: Call, step: int, varying: Collection[int]) -> None:
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        self.origin = Origin(code.co_filename, code.co_firstlineno) if code else Origin(repr(function), 0)
+        self.numbers = call.numbers
+        self._fixed = [position for position in range(len(call.numbers)) if position not in varying]
+        self.tape = Tape(step, call.numbers)
+        named = (
+            dict(zip(_names_of_arguments(function, len(call.arguments)), call.arguments, strict=True)) | call.keywords
+        )
+        others = [(name, leaf, True) for name, each in named.items() for leaf in leaves_of(each) if _is_other(leaf)]
+        self.guards = Guards([("the step", function, True), *others])
+        self.recorder = Recorder(self.tape, [array.shape for array in call.arrays or self.guards.substituted_arrays])
+        self.sources = self.recorder.sources
+        self.stand_ins = self.within(self._call, function, call, named)
+        self.returned = mapped(self.stand_ins, self._result_of)
+        self._globals = [
+            (array, call.position_of(array))
+            for array in self.guards.substituted_arrays
+            if is_array(array) and array.ndim
+        ]
+        self._seen = [(source, source.seen.tobytes()) for source in self.sources if source.seen is not None]
+        for source in self.sources[: len(call.arrays)]:
+            source.array = None
+        self.why_each_step = self._why_each_step()
+
+    def within(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Calls something that may use this trace's stand-ins."""
+        tokens = recording.set(self.recorder), is_tracing.set(True)
+        try:
+            return work(*arguments)
+        finally:
+            recording.reset(tokens[0])
+            is_tracing.reset(tokens[1])
+
+    def _call(self, function: Callable[..., Any], call: Call, named: dict[str, Any]) -> Any:
+        substitutes = Substitutes(self.recorder)
+        numbers = iter(range(len(call.numbers)))
+
+        def stand_in(name: str, leaf: Any) -> Any:
+            if is_plain_number(leaf):
+                position = next(numbers)
+                return leaf if position in self._fixed else self.tape.arguments[position]
+            return (
+                self.tape.step if leaf is step_number else leaf if _is_other(leaf) else self.recorder.adopt(name, leaf)
+            )
+
+        given = {name: mapped(argument, stand_in, name) for name, argument in named.items()}
+        self.recorder.argument_count = len(self.sources)
+        given = {
+            name: mapped(each, lambda name, leaf: substitutes.of(name, leaf) if _is_other(leaf) else leaf, name)
+            for name, each in given.items()
+        }
+        before = {name: list(leaves_of(argument)) for name, argument in given.items()}
+        positional = list(given.values())[: len(call.arguments)]
+        returned = substitutes.of("the step", function)(*positional, **{key: given[key] for key in call.keywords})
+        for name, argument in given.items():
+            after = list(leaves_of(argument))
+            if len(after) != len(before[name]) or not all(map(operator.is_, after, before[name])):
+                cause = f"a step cannot replace the items of {name}; assign in place, as in `{name}[0][...] = `"
+                raise refusal(cause, self.origin)
+        substitutes.write_back(self.origin)
+        return returned
+
+    def _result_of(self, name: str, leaf: Any) -> Any:
+        """A Source for one of the user's own arrays, a Value for what is computed, and anything else as it is."""
+        if not isinstance(leaf, Traced):
+            return leaf
+        memory = leaf._memory
+        if memory.input_number is not None and leaf._window == whole(memory.value.shape):
+            return self.sources[memory.input_number]
+        cells = self.within(self.recorder.operand, leaf)
+        if leaf.shape and (leaf.ndim != self.recorder.dimensions or leaf.size == 0):
+            cause = f"a step on {self.recorder.dimensions}D arrays cannot return one of shape {leaf.shape}"
+            return self.within(leaf._on_host, f"{cause}; keep its axes, as `u[:1, :]` does")
+        value: Value = self.within(operations.copied, cells)
+        return value
+
+    def _why_each_step(self) -> str:
+        if not self.guards.hold():
+            return "it changes Python's own objects"
+        if self.guards.unsteady:
+            return f"it uses {self.guards.unsteady}, which may change at any time"
+        for source, _ in self._seen:
+            if source.is_written:
+                return f"it looks numbers up in {source.name}, and changes that"
+        return ""
+
+    def array_of(self, source: Source, call: Call) -> AnyArray:
+        """The user's array."""
+        return call.arrays[source.start.number] if source.array is None else source.array
+
+    def holds(self, call: Call, step: int) -> bool:
+        """Whether the function would do the same for these arguments in that step, if `guards` hold."""
+        numbers, tape = call.numbers, self.tape
+        for position in self._fixed:
+            if not _is_same(numbers[position], self.numbers[position]):
+                return False
+        for array, argument in self._globals:
+            if call.position_of(array) != argument:
+                return False
+        for source, cells in self._seen:
+            if cells_of(self.array_of(source, call)).tobytes() != cells:
+                return False
+        if len(self._fixed) < len(numbers) and not tape.play(numbers):
+            return False
+        return not tape.each_step or bool(tape.play_steps(range(step, step + 1), ()))
+
+    def changed_numbers(self, call: Call) -> set[int]:
+        """The positions of those that are not as they were."""
+        return {position for position, now in enumerate(call.numbers) if not _is_same(now, self.numbers[position])}
+
+
+def _is_other(leaf: Any) -> bool:
+    """Neither an array nor a number, and no stand-in for one."""
+    if isinstance(leaf, Traced | Varying) or leaf is step_number or is_plain_number(leaf):
+        return False
+    return not (is_array(leaf) and leaf.ndim > 0)
