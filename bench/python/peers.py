@@ -1,0 +1,88 @@
+"""fdtd-2d in other libraries, each written as its documentation advises.
+
+Each takes the three arrays, and returns a function that does so many steps and waits for them.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from programs import fdtd
+
+Run = Callable[[int], object]
+
+
+def with_torch(arrays: list[Any]) -> Run:
+    """The very same function, under torch.compile."""
+    import torch
+
+    fields = [torch.from_numpy(array).cuda() for array in arrays]
+    step, times = torch.compile(fdtd), torch.arange(4096, dtype=torch.float64).cuda()
+
+    def run(steps: int) -> None:
+        for t in range(steps):
+            step(*fields, times[t])
+        torch.cuda.synchronize()
+
+    return run
+
+
+def with_jax(arrays: list[Any]) -> Run:
+    """The whole loop under jax.jit, with its buffers donated."""
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+
+    def step(t: Any, fields: Any) -> Any:
+        ex, ey, hz = fields
+        ey = ey.at[0, :].set(t).at[1:, :].add(-0.5 * (hz[1:, :] - hz[:-1, :]))
+        ex = ex.at[:, 1:].add(-0.5 * (hz[:, 1:] - hz[:, :-1]))
+        return ex, ey, hz.at[:-1, :-1].add(-0.7 * (ex[:-1, 1:] - ex[:-1, :-1] + ey[1:, :-1] - ey[:-1, :-1]))
+
+    loop = jax.jit(lambda steps, fields: jax.lax.fori_loop(0, steps, step, fields), static_argnums=0, donate_argnums=1)
+    state = [tuple(map(jax.numpy.asarray, arrays))]
+    return lambda steps: state.append(jax.block_until_ready(loop(steps, state.pop())))
+
+
+def with_numba(arrays: list[Any]) -> Run:
+    """Loops over cells, with the rows in parallel."""
+    import numba
+
+    def loops(steps: int, ex: Any, ey: Any, hz: Any) -> None:
+        rows, columns = hz.shape
+        for t in range(steps):
+            ey[0, :] = t
+            for y in numba.prange(rows):
+                for x in range(columns if y > 0 else 0):
+                    ey[y, x] -= 0.5 * (hz[y, x] - hz[y - 1, x])
+                for x in range(1, columns):
+                    ex[y, x] -= 0.5 * (hz[y, x] - hz[y, x - 1])
+            for y in numba.prange(rows - 1):
+                for x in range(columns - 1):
+                    hz[y, x] -= 0.7 * (ex[y, x + 1] - ex[y, x] + ey[y + 1, x] - ey[y, x])
+
+    compiled, fields = numba.njit(loops, parallel=True), [array.copy() for array in arrays]
+    return lambda steps: compiled(steps, *fields)
+
+
+def with_devito(arrays: list[Any]) -> Run:
+    """One operator, with OpenMP, that updates in place. It leaves out the driven row, and reads zeros beyond walls."""
+    import devito
+
+    devito.configuration["log-level"] = "ERROR"
+    grid = devito.Grid(shape=arrays[0].shape, dtype=arrays[0].dtype.type)
+    y, x = grid.dimensions
+    ex, ey, hz = fields = [devito.Function(name=name, grid=grid, space_order=1) for name in ("ex", "ey", "hz")]
+    for field, array in zip(fields, arrays, strict=True):
+        field.data[:] = array
+    updates = [
+        (ey, ey - 0.5 * (hz - hz[y - 1, x])),
+        (ex, ex - 0.5 * (hz - hz[y, x - 1])),
+        (hz, hz - 0.7 * (ex[y, x + 1] - ex + ey[y + 1, x] - ey)),
+    ]
+    equations = [devito.Eq(*update, implicit_dims=grid.time_dim) for update in updates]
+    operator = devito.Operator(equations, language="openmp")
+    return lambda steps: operator.apply(time_m=0, time_M=steps - 1)
+
+
+ON_GPUS = {"torch": with_torch, "jax": with_jax}
+ON_CPUS = {"numba": with_numba, "devito": with_devito}
