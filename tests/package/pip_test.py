@@ -26,7 +26,24 @@ PROGRAM = """
     guess[1:-1, 1:-1] = 0
     yoke.save("u.h5", yoke.solve(guess))
     assert np.allclose(yoke.load("u.h5"), ramp, atol=1e-5)
+
+    @yoke.step
+    def smooth(u):
+        u[1:-1] = 0.5 * (u[2:] + u[:-2])
+
+    expected = guess.copy()
+    smooth.__wrapped__(expected)
+    smooth(guess)
+    assert (guess == expected).all()
     print(f"solved on {team.ranks} with {yoke.__version__} in {yoke.__file__}")
+"""
+
+# Has a step compiled for a GPU that is not there, and prints the libraries that did it.
+COMPILING_FOR_A_GPU = """
+import yoke
+yoke._core.architectures_of = lambda team: [90]
+exec(open("program.py").read())
+print(open("/proc/self/maps").read())
 """
 
 # What every desktop and server system has.
@@ -86,7 +103,8 @@ class FromAWheel(InstalledTest):
     def test_it_needs_nothing_else_and_passes_the_packages_tests(self):
         self.output(ROOT / "scripts/wheel", self.folder)
         (wheel,) = self.folder.glob("yoke_gpu-*-abi3-manylinux*.whl")
-        package = self.install(f"{wheel}[cuda]", "h5py", "mpi4py", "pytest")
+        (self.folder / "oldest.txt").write_text("llvmlite==0.45.0\nnumpy==2.2.5\nnvidia-cuda-nvrtc==13.0.88")
+        package = self.install(f"{wheel}[cuda]", "--constraint=oldest.txt", "h5py", "mpi4py", "pytest")
 
         for binary in (package / "_core.abi3.so", package / "bin/yoke"):
             for library in re.findall(r"=> (.*) \(", self.output("ldd", binary)):
@@ -95,6 +113,9 @@ class FromAWheel(InstalledTest):
             run_path = re.search(r"r(?:un)?path: \[(.*)\]", self.output("readelf", "-d", binary))[1]
             folders = run_path.replace("$ORIGIN", str(binary.parent)).split(":")
             self.assertTrue(any(Path(folder, "libnvrtc.so.13").exists() for folder in folders), run_path)
+
+        loaded = set(re.findall(r"/\S*libnvrtc\S*", self.output(self.bin / "python", "-c", COMPILING_FOR_A_GPU)))
+        self.assertEqual([Path(library).parent for library in loaded], [package.parent / "nvidia/cu13/lib"] * 2)
 
         self.assertRegex(self.on_two_ranks(fails=True), "cannot join 2 ranks: this build has no MPI.*pip install")
         with_communicator = "import yoke; from mpi4py import MPI; yoke.set_devices('cpu', comm=MPI.COMM_WORLD)"
