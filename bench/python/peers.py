@@ -3,24 +3,34 @@
 Each takes the three arrays, and returns a function that does so many steps and waits for them.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
-
-from programs import fdtd
 
 Run = Callable[[int], object]
 
 
+def functional_fdtd(pad: Any, where: Any, is_first_row: Any, t: Any, ex: Any, ey: Any, hz: Any) -> Any:
+    """Both GPU compilers fuse whole new arrays better than assignments to slices."""
+    ey = where(is_first_row, t, ey - pad(0.5 * (hz[1:, :] - hz[:-1, :]), ((1, 0), (0, 0))))
+    ex = ex - pad(0.5 * (hz[:, 1:] - hz[:, :-1]), ((0, 0), (1, 0)))
+    return ex, ey, hz - pad(0.7 * (ex[:-1, 1:] - ex[:-1, :-1] + ey[1:, :-1] - ey[:-1, :-1]), ((0, 1), (0, 1)))
+
+
 def with_torch(arrays: list[Any]) -> Run:
-    """The very same function, under torch.compile."""
+    """One step under torch.compile."""
     import torch
 
-    fields = [torch.from_numpy(array).cuda() for array in arrays]
-    step, times = torch.compile(fdtd), torch.arange(4096, dtype=torch.float64).cuda()
+    def pad(array: Any, widths: Any) -> Any:
+        return torch.nn.functional.pad(array, (*widths[1], *widths[0]))
+
+    is_first_row = (torch.arange(len(arrays[0])) == 0)[:, None].cuda()
+    step = torch.compile(functools.partial(functional_fdtd, pad, torch.where, is_first_row))
+    fields, times = [torch.from_numpy(array).cuda() for array in arrays], torch.arange(4096.0).double().cuda()
 
     def run(steps: int) -> None:
         for t in range(steps):
-            step(*fields, times[t])
+            fields[:] = step(times[t], *fields)
         torch.cuda.synchronize()
 
     return run
@@ -31,16 +41,15 @@ def with_jax(arrays: list[Any]) -> Run:
     import jax
 
     jax.config.update("jax_enable_x64", True)
+    is_first_row = (jax.numpy.arange(len(arrays[0])) == 0)[:, None]
 
-    def step(t: Any, fields: Any) -> Any:
-        ex, ey, hz = fields
-        ey = ey.at[0, :].set(t).at[1:, :].add(-0.5 * (hz[1:, :] - hz[:-1, :]))
-        ex = ex.at[:, 1:].add(-0.5 * (hz[:, 1:] - hz[:, :-1]))
-        return ex, ey, hz.at[:-1, :-1].add(-0.7 * (ex[:-1, 1:] - ex[:-1, :-1] + ey[1:, :-1] - ey[:-1, :-1]))
+    def loop(steps: int, fields: Any) -> Any:
+        step = functools.partial(functional_fdtd, jax.numpy.pad, jax.numpy.where, is_first_row)
+        return jax.lax.fori_loop(0, steps, lambda t, fields: step(t, *fields), fields, unroll=2)
 
-    loop = jax.jit(lambda steps, fields: jax.lax.fori_loop(0, steps, step, fields), static_argnums=0, donate_argnums=1)
+    compiled = jax.jit(loop, static_argnums=0, donate_argnums=1)
     state = [tuple(map(jax.numpy.asarray, arrays))]
-    return lambda steps: state.append(jax.block_until_ready(loop(steps, state.pop())))
+    return lambda steps: state.append(jax.block_until_ready(compiled(steps, state.pop())))
 
 
 def with_numba(arrays: list[Any]) -> Run:

@@ -31,8 +31,8 @@ using detail::StageKernels;
 using Offsets = std::array<int, 3>;
 
 std::shared_ptr<StageKernels> make_kernels(std::string name, int dimensions, const std::vector<OperandInfo>& operands,
-                                           const std::vector<int>& wiring, bool may_run_alone, std::uintptr_t row,
-                                           std::string source) {
+                                           const std::vector<int>& wiring, bool may_run_alone, bool squares_floats,
+                                           std::uintptr_t row, std::string source) {
   if (std::ssize(operands) > detail::max_operands || wiring.size() != operands.size())
     throw InputError("a stage has at most 32 operands, and a wire for each");
   detail::GeneratedFunctor functor{.name = std::move(name),
@@ -40,6 +40,7 @@ std::shared_ptr<StageKernels> make_kernels(std::string name, int dimensions, con
                                    .operands = {.size = static_cast<int>(operands.size())},
                                    .row = std::bit_cast<detail::RowFunction>(row),
                                    .source = std::move(source),
+                                   .squares_floats = squares_floats,
                                    .may_run_alone = may_run_alone};
   std::ranges::copy(operands, functor.operands.at);
   functor.wiring.fill(-1);
@@ -87,7 +88,7 @@ void bind_kernels(nb::module_& module) {
           "role"_a, "bytes"_a, "low"_a, "high"_a, "corners"_a, "axis"_a, "op"_a);
   const nb::class_<StageKernels> kernels(module, "Kernels");
   module.def("make_kernels", make_kernels, "name"_a, "dimensions"_a, "operands"_a, "wiring"_a, "may_run_alone"_a,
-             "row"_a, "source"_a);
+             "squares_floats"_a, "row"_a, "source"_a);
   module.def("architectures_of", architectures_of, "team"_a);
   module.def(
       "compile_for_gpu",

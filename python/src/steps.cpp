@@ -1,11 +1,8 @@
 // The stencil layer as `yoke.steps` drives it: stages of generated functors, and steps that borrow the arrays' cells.
 
-#include <cstring>
+#include <algorithm>
 
-#include <fmt/core.h>
-#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -52,6 +49,7 @@ class Loan {
     for (ArrayField* array : arrays) {
       FieldState& lender = *lenders_.emplace_back(array->on_grid(slots.grid()).state());
       lender.require_idle("an array");
+      if (std::ranges::count(arrays, array) > 1) throw InputError("one array cannot fill two of a step's slots");
       if (!lender.view.expired())
         throw InputError(
             "a part of one of the arrays is still borrowed; delete what from_dlpack gave before a step runs");
@@ -90,7 +88,8 @@ bool run(Step& step, const Slots& slots, const std::vector<ArrayField*>& arrays,
     const nb::gil_scoped_release without_gil;
     step.set_steps_done(0);
     const Loan loan(slots, arrays);
-    const RunOptions options{.max_steps = steps, .cancel = [&] { return watch.should_stop(step.steps_done()); }};
+    RunOptions options{.max_steps = steps};
+    if (steps > 1) options.cancel = [&] { return watch.should_stop(step.steps_done()); };
     result = test ? step.run_until(StopTest(test->state()), options) : step.run(steps, options);
   }
   watch.raise_if(result.cancelled);

@@ -10,6 +10,7 @@ import threading
 import types
 import weakref
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -100,6 +101,20 @@ def test_new_numbers_compile_nothing_and_are_not_traced_again(team, monkeypatch)
         monkeypatch.setattr(compiling._core, "make_kernels", None)
         if turn > 0:
             monkeypatch.setattr(yoke.stepping, "Trace", None)
+
+
+def test_a_number_that_equals_a_literal_or_another_is_still_an_argument():
+    def scale(u, a, b, n):
+        u[2:] = 2 * n * u[2:] / 2 + 0.5 * u[:-2] * a - u[1:-1] * b * n + a / b * u[2:] * (a / b)
+
+    (expected,) = random_arrays(60)
+    u, step, compiled = expected.copy(), yoke.step(scale), set()
+    for numbers in ((0.5, 0.5, 2), (0.25, 2.0, 1), (0.1, 0.5, 7)):
+        step(u, *numbers)
+        scale(expected, *numbers)
+        assert_same_bits(u, expected)
+        compiled.add(compiled_so_far())
+    assert len(compiled) == 1
 
 
 def test_numbers_may_set_slices_exponents_loops_and_branches():
@@ -280,15 +295,63 @@ def test_vectors_and_constants_are_built_with_all_of_numpy(team):
     check(damp, *random_arrays((21, 30), 30))
 
 
-def test_a_step_keeps_no_array_alive():
-    step = yoke.step(diffuse)
-    arrays = [np.zeros(30), yoke.zeros(30)]
-    watchers = list(map(weakref.ref, arrays))
+def test_a_step_keeps_no_array_alive(monkeypatch):
+    class Rod:
+        def __init__(self):
+            self.u = yoke.zeros(30)
+
+        @yoke.step
+        def advance(self):
+            diffuse(self.u, RATE)
+            self.u += WEIGHTS
+
+    monkeypatch.setitem(globals(), "WEIGHTS", yoke.zeros(30))
+    step, arrays, rod = yoke.step(diffuse), [np.zeros(30), yoke.zeros(30)], Rod()
+    watchers = list(map(weakref.ref, [*arrays, rod.u, WEIGHTS]))
     for array in arrays:
         step(array, 0.1)
-    del arrays, array
+    rod.advance()
+    monkeypatch.undo()
+    del arrays, array, rod
     gc.collect()
-    assert [watcher() for watcher in watchers] == [None, None]
+    assert [watcher() for watcher in watchers] == [None] * 4
+
+
+def test_short_lived_arguments_are_told_apart():
+    step, u = yoke.step(lambda u, part, share: np.add(u[part], float(share), out=u[part])), np.zeros(9)
+    for n in range(1, 9):
+        step(u, slice(n), Fraction(1, 2**n))
+    assert_same_bits(u, 2.0 ** -np.arange(9) - 2.0**-8)
+
+
+def test_a_number_that_the_function_keeps_is_a_plain_one_afterwards(monkeypatch):
+    def advance(u, t):
+        global RATE
+        RATE = RATE + t / 4
+        u += RATE * t
+
+    monkeypatch.setitem(globals(), "RATE", 0.0)
+    u = np.zeros(5)
+    yoke.step(advance).run(4, u, T)
+    assert (RATE, u[0]) == (1.5, 0.25 + 0.75 * 2 + 1.5 * 3)
+
+
+def test_an_array_that_is_read_may_be_assigned_at_the_step_number():
+    def walk(u, v, t):
+        before = u + 1
+        u[t] = 5
+        v += before
+
+    check(walk, *random_arrays(20, 20), T, steps=5)
+
+
+def test_a_row_may_be_built_from_zeros(team):
+    def feed(u):
+        row = np.zeros(u.shape[0])
+        row[1:] = u[:-1, 3] * 2
+        u[:, 1] += row
+
+    check(feed, *random_arrays((20, 30)))
 
 
 def test_ctrl_c_stops_after_a_whole_step_and_other_threads_run_meanwhile(team):

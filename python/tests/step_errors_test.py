@@ -100,6 +100,22 @@ def test_replacing_what_the_caller_holds_is_refused():
         yoke.step(rebind)(types.SimpleNamespace(u=np.zeros(5)))
 
 
+def test_values_on_the_devices_cannot_be_kept():
+    totals = []
+    with pytest.raises(yoke.StepError, match="keeps a value on the devices in an item of totals"):
+        yoke.step(lambda u: totals.append(u.sum()))(np.zeros(5))
+    with pytest.raises(yoke.StepError, match="not in a SimpleNamespace"):
+        yoke.step(lambda u: types.SimpleNamespace(total=u.sum()))(np.zeros(5))
+    with pytest.raises(yoke.StepError, match="was kept"):
+        totals[0] + 1
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_stopping_test_does_not_pass_on_the_root_of_a_negative_number():
+    with pytest.raises(yoke.Error, match="root of a negative"):
+        yoke.step(lambda u: np.sqrt(u.sum())).run_until(lambda root: root < 1, -np.ones(5))
+
+
 def test_a_stopping_test_must_be_of_a_total():
     step = yoke.step(lambda u: (u * 2, np.exp(u.sum())))
     with pytest.raises(yoke.StepError, match="must compare a total"):

@@ -90,6 +90,23 @@ def test_a_run_stops_at_the_very_step(team, depth):
     assert_same_bits(u, expected)
 
 
+@pytest.mark.parametrize("scale", [1, 1e-25, 1e25])
+def test_a_norm_stops_a_run_even_if_floats_cannot_hold_its_squares(team, scale):
+    def sweep(u, norm):
+        new = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
+        change = norm(new - u[1:-1, 1:-1])
+        u[1:-1, 1:-1] = new
+        return change
+
+    expected = random_arrays((30, 40), dtype=np.float32)[0] * scale
+    u, steps = expected.copy(), 1
+    while not sweep(expected, lambda d: np.float32(math.hypot(*d.flat))) < 0.5 * scale:
+        steps += 1
+    outcome = yoke.step(sweep, depth=8).run_until(lambda change: change < 0.5 * scale, u, np.linalg.norm)
+    assert outcome.steps == steps > 8
+    assert_same_bits(u, expected)
+
+
 def test_a_test_may_join_several_sums(team):
     def decay(u, t):
         before = u.sum()

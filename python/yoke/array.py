@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -20,7 +20,9 @@ is_tracing = ContextVar("is_tracing", default=False)
 
 def _refuse_while_tracing() -> None:
     if is_tracing.get():
-        raise InputError("a step can use a yoke.Array only as an argument or a global, not inside another object")
+        raise InputError(
+            "a step can use a yoke.Array as an argument, a global or an attribute of one, not from elsewhere"
+        )
 
 
 class Array:
@@ -61,6 +63,12 @@ class Array:
         with devices_lock:
             self.field.read(cells)
         return cells if dtype is None else cells.astype(dtype, copy=False)
+
+    def __getitem__(self, index: object) -> NoReturn:
+        _refuse_while_tracing()
+        raise InputError(
+            "a yoke.Array is indexed inside a step; outside, copy it to the host first, with np.asarray(x)"
+        )
 
     def __setitem__(self, index: object, values: ArrayLike) -> None:
         """`x[...] = values` replaces all the cells."""

@@ -3,7 +3,6 @@
 import functools
 import operator
 import sys
-import time
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -26,7 +25,6 @@ from yoke.steps.recorder import recording
 from yoke.steps.runner import Runner
 from yoke.steps.schedule import Plan
 from yoke.steps.staging import Staging
-from yoke.steps.substitutes import Substitutes
 from yoke.steps.trace import Trace
 from yoke.steps.traced import Traced
 from yoke.team import current_team
@@ -35,6 +33,7 @@ R = TypeVar("R")
 
 _MOST_TRACES = 16
 _MOST_PROGRAMS = 16
+_STEPS_BETWEEN_REPORTS = 64
 
 
 class Outcome(NamedTuple, Generic[R]):
@@ -87,8 +86,9 @@ class Step(Generic[R]):
 
     def __call__(self, *arguments: Any, **keywords: Any) -> R:
         """Does one step, and returns what the function returns."""
-        if recorder := recording.get():  # it is a helper of another step
-            return Substitutes(recorder).of("a step", self._function)(*arguments, **keywords)  # type: ignore[no-any-return]
+        if (recorder := recording.get()) and recorder.substitute:  # it is a helper of another step
+            helper: Callable[..., R] = recorder.substitute("a step", self._function)
+            return helper(*arguments, **keywords)
         return self._advance(self._call(arguments, keywords), 1, None, None).value
 
     def run(self, steps: int, /, *arguments: Any, progress: ProgressChoice = None, **keywords: Any) -> R:
@@ -135,29 +135,29 @@ class Step(Generic[R]):
         """A run goes in stretches, each of as many steps as one trace holds for."""
         if operator.index(steps) < 0:
             raise InputError(f"a step cannot run {steps} times")
-        done, passed, staging, runner = 0, False, Staging(), None
+        done, passed, staging = 0, False, Staging()
+        known = runner = None
         shown = Progress(progress, _team_of(call), "steps", None if test else steps)
-        last_shown = time.monotonic()
         with devices_lock, shown:
             try:
                 while done < steps and not passed:
-                    staging.write_back()  # a new trace may look at the arrays
-                    known = self._known_for(call, done)
+                    if not known or known.trace.why_each_step or not known.trace.holds(call, done):
+                        staging.write_back()  # another trace may look at the arrays
+                        known = self._known_for(call, done)
                     most = 1 if known.trace.why_each_step else steps - done
                     if known.trace.why_each_step:
                         staging.forget()
                     returns = steps - done == 1 or not known.computes_result
                     runner = self._tester(known, call, test) if test else self._runner(known, call, returns)
                     most = most if returns or test else min(most, steps - done - 1)
-                    passed = runner.run(call, staging, done, most, lambda more, _, done=done: shown(done + more))
+                    passed = runner.run(call, staging, done, most, shown)
                     done += runner.steps_done
-                    if done < steps and time.monotonic() - last_shown > 0.1:
-                        last_shown = time.monotonic()
-                        shown(done)
+                    if done < steps and runner.steps_done == 1 and done % _STEPS_BETWEEN_REPORTS == 0:
+                        shown(done)  # which the library does only within longer stretches
             finally:
                 staging.write_back()
             value: Any = runner and runner.result(call, done - 1)
-            return Outcome(value, done, passed)
+        return Outcome(value, done, passed)
 
     def _known_for(self, call: Call, step: int) -> _Known:
         alike = None
@@ -227,8 +227,8 @@ def _team_of(call: Call, trace: Trace | None = None) -> Team:
         if type(array) is Array:
             return array.team
     for source in trace.sources if trace else ():
-        if type(source.array) is Array:
-            return source.array.team
+        if isinstance(array := source.array(), Array) and source.start.number >= len(call.arrays):
+            return array.team
     return current_team()
 
 

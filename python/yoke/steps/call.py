@@ -73,14 +73,14 @@ class Call:
 
     def _describe(self, thing: Any) -> Any:
         kind = type(thing)
+        if kind in _NUMBER_TYPES:
+            self.numbers.append(thing)
+            return kind
         if kind is Array or (is_array(thing) and thing.ndim > 0):
             position = self._identities.setdefault(identity_of(thing), len(self.arrays))
             if position == len(self.arrays):
                 self.arrays.append(thing)
             return position, thing.shape, thing.dtype
-        if kind in _NUMBER_TYPES:
-            self.numbers.append(thing)
-            return kind
         if (parts := parts_of(thing)) is not None:
             return kind, tuple(thing) if kind is dict else (), *map(self._describe, parts)
         if isinstance(thing, np.ndarray) and thing.ndim > 0:

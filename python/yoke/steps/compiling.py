@@ -64,7 +64,10 @@ def kernels_for(kernel: Kernel, name: str, may_run_alone: bool, for_host: bool) 
     ]
     wiring = [operand.replaced_by for operand in kernel.operands]
     row = _row_function(kernel) if for_host else 0
-    return _core.make_kernels(name, kernel.dimensions, operands, wiring, may_run_alone, row, gpu_code.source_of(kernel))
+    narrow = any(operand.squares and operand.dtype.itemsize == 4 for operand in kernel.operands)
+    return _core.make_kernels(
+        name, kernel.dimensions, operands, wiring, may_run_alone, narrow, row, gpu_code.source_of(kernel)
+    )
 
 
 def compile_for_gpus(kernels: Iterable[_core.Kernels], architectures: Iterable[int]) -> None:

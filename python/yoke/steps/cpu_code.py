@@ -204,6 +204,8 @@ class _Writer:
             if (own := _type(operand.dtype)) != element:
                 widening = "zext" if own == "i1" else "fpext"
                 value = self._emit(f"{widening} {self._vector(own)} {value} to {self._vector(element)}")
+            if operand.squares:
+                value = self._emit(f"fmul {self._vector(element)} {value}, {value}")
             self._store(element, value, self._moved(element, target, x))
         return self._take_lines()
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from yoke.steps import operations
-from yoke.steps.graph import Ref, Roll
-from yoke.steps.numbers import Tape, Varying, pinned, sample_of
+from yoke.steps.graph import Ref, Roll, Total
+from yoke.steps.numbers import Tape, Varying, pinned, sample_of, settled
 from yoke.steps.origin import refusal
 from yoke.steps.recorder import Recorder, active_recorder
 from yoke.steps.traced import FUNCTIONS, Traced, call_on_host, filled, is_number
@@ -37,6 +37,8 @@ def call_with_varying(tape: Tape, function: Any, operands: Sequence[Any], option
     everything = (*operands, *options.values(), *options.get("out", ()))
     if any(isinstance(each, Traced) for each in everything):
         return NotImplemented
+    if not tape.is_open:
+        return function(*map(settled, operands), **{key: settled(option) for key, option in options.items()})
     if not options and (all(map(is_number, operands)) or function is np.interp):
         result = tape.call(function, *operands)
         if is_number(result.sample):
@@ -286,7 +288,15 @@ def _norm(recorder: Recorder, x: Any, ord: Any = None, **options: Any) -> Any:
     if options or not (is_euclidean or (x.ndim == 1 and ord in (1, np.inf))):
         return call_on_host(np.linalg.norm, (x, ord), options, "so; write the norm with np.abs, np.sum or np.max")
     x = x if x.dtype.kind == "f" else x.astype(np.float64)
-    return np.sqrt(np.sum(np.square(x))) if is_euclidean else np.sum(np.abs(x)) if ord == 1 else np.max(np.abs(x))
+    if not is_euclidean:
+        return np.sum(np.abs(x)) if ord == 1 else np.max(np.abs(x))
+    cells = recorder.operand(x)
+    squares = (
+        recorder.traced(Total("sum", cells, squares=True).ref())
+        if x.size and cells.value.is_on_devices
+        else np.sum(x * x)
+    )
+    return np.sqrt(squares).astype(x.dtype)
 
 
 def _inner_product(function: Any, recorder: Recorder, a: Any, b: Any) -> Any:

@@ -83,8 +83,11 @@ def source_of(kernel: Kernel) -> str:
         for number, instruction in enumerate(kernel.instructions)
     ]
     for position, number in kernel.results:
-        is_fed = kernel.operands[position].role == Role.reduction
-        body.append(f"a{position}.add(v{number});" if is_fed else f"a{position} = v{number};")
+        operand = kernel.operands[position]
+        if operand.role == Role.reduction:
+            body.append(f"a{position}.{'add_square' if operand.squares else 'add'}(v{number});")
+        else:
+            body.append(f"a{position} = v{number};")
     return "\n".join(
         [
             "struct alignas(8) Numbers {",

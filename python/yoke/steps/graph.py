@@ -50,11 +50,13 @@ class Input(Value):
 
 
 class Number(Value):
-    """A scalar from the host. It is an argument of the kernels, never a part of their code."""
+    """A scalar from the host. Unless it is a literal, it is an argument of the kernels and no part of their code."""
 
-    def __init__(self, number: Any, dtype: DType) -> None:
+    def __init__(self, number: Any, dtype: DType, *, is_literal: bool = False, variable: object = None) -> None:
         super().__init__((), dtype)
         self.number = number
+        self.is_literal = is_literal
+        self.variable = self if variable is None else variable  # all uses of one object share an argument
         self.varies = isinstance(number, Varying)
 
 
@@ -94,11 +96,12 @@ class Roll(Value):
 
 
 class Total(Value):
-    """The "sum", "min" or "max" of some cells, as a double."""
+    """The "sum", "min" or "max" of some cells, or the sum of their squares, as a double."""
 
-    def __init__(self, operation: str, terms: Ref) -> None:
+    def __init__(self, operation: str, terms: Ref, *, squares: bool = False) -> None:
         super().__init__((), np.dtype(np.float64), (terms,))
         self.operation = operation
+        self.squares = squares
 
 
 class Element(Value):

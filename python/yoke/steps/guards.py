@@ -7,15 +7,25 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from pathlib import PurePath
-from types import BuiltinFunctionType, CellType, FunctionType, MemberDescriptorType, MethodType, ModuleType, NoneType
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    NoneType,
+    SimpleNamespace,
+)
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yoke.array import Array
-from yoke.steps.scope import holds_arrays, is_from_library, is_substituted, module_of, names_in
+from yoke.steps.scope import holds_arrays, is_from_library, is_substituted, module_of, names_in, reference_to
 from yoke.steps.sources import is_array
+from yoke.steps.traced import Traced
 
 _MISSING = object()
 _IMMUTABLE = (
@@ -30,6 +40,14 @@ _REFLECTIVE = {"getattr", "vars", "__dict__", "asdict", "astuple", "replace", "a
 
 def _contents(cell: CellType) -> Any:
     return _MISSING if cell == CellType() else cell.cell_contents
+
+
+def _namespace_of(owner: Any) -> Mapping[str, Any]:
+    return owner if isinstance(owner, dict) else getattr(owner, "__dict__", {})
+
+
+def _layout_of(array: Any) -> Any:
+    return None if array is None else (array.shape, array.dtype)
 
 
 def _is_steady(thing: Any) -> bool:
@@ -50,48 +68,70 @@ class Guards:
     so its cells may change freely. The function would see any other as it is, so its cells are part of the snapshot.
     """
 
-    def __init__(self, roots: Iterable[tuple[str, Any, bool]]) -> None:
-        """Each root has a name, and says whether it is substituted."""
+    def __init__(self, roots: Iterable[tuple[str, Any]], attributes: Iterable[str] = ()) -> None:
+        """Each root has a name, and is substituted. The attributes are followed even if no code names them."""
         self.unsteady = ""  # the name of something that cannot be watched
-        self.substituted_arrays: list[Array | NDArray[Any]] = []
+        self.escaped = ""  # the name of something that holds a stand-in
+        self.shapes: list[tuple[int, ...]] = []  # of the arrays that are substituted
         self.plain_arrays: list[tuple[str, NDArray[Any]]] = []
         self._entries: list[tuple[Mapping[str, Any], str, Any]] = []
         self._checks: list[Callable[[], bool]] = []
         self._seen: dict[tuple[int, bool], Any] = {}
-        self._attributes: set[str] = set()
-        self._namespaces: list[tuple[str, Mapping[str, Any], bool, set[str]]] = []
-        self._waiting = list(roots)
+        self._attributes = set(attributes)
+        self._owners: list[tuple[str, Any, bool, set[str]]] = []  # of attributes, with those that are watched
+        self._waiting = [(label, thing, True) for label, thing in roots]
+        # A call's signature names such an argument by its address, which no other object may take meanwhile.
+        self._roots = [reference_to(thing) for _, thing, _ in self._waiting]
         while self._waiting:
             while self._waiting:
                 self._visit(*self._waiting.pop())
             self._follow_attributes()
+        self._seen.clear()
+        self._owners.clear()
 
     def hold(self) -> bool:
         """Whether all is as it was."""
         for namespace, name, value in self._entries:
             if namespace.get(name, _MISSING) is not value:
                 return False
-        return not self._checks or all(check() for check in self._checks)
+        for check in self._checks:  # noqa: SIM110 (a generator would double the time)
+            if not check():
+                return False
+        return True
 
-    def _watch(self, label: str, namespace: Mapping[str, Any], name: str, is_substituted: bool) -> None:
-        value = namespace.get(name, _MISSING)
-        self._entries.append((namespace, name, value))
-        self._waiting.append((label, value, is_substituted))
+    def _watch(self, label: str, owner: Any, name: str, substituted: bool) -> None:
+        """`owner` is an object, or a function's globals."""
+        value = _namespace_of(owner).get(name, _MISSING)
+        self._waiting.append((label, value, substituted))
+        if holds_arrays(owner) or holds_arrays(value) or is_array(value):
+            owner_now, value_then = reference_to(owner), reference_to(value)
+            self._checks.append(lambda: _namespace_of(owner_now()).get(name, _MISSING) is value_then())
+        else:
+            self._entries.append((_namespace_of(owner), name, value))
 
     def _follow_attributes(self) -> None:
         takes_all = not self._attributes.isdisjoint(_REFLECTIVE)
-        for label, namespace, substituted, followed in self._namespaces:
-            for name, value in namespace.items():
+        for label, owner, substituted, followed in self._owners:
+            for name, value in vars(owner).items():
                 is_operator = name.startswith("__") and isinstance(value, FunctionType) and name != "__init__"
                 is_named = (takes_all or name in self._attributes) and not name.startswith("__")
                 if (is_operator or is_named) and name not in followed:
                     followed.add(name)
-                    self._watch(f"{label}.{name}", namespace, name, substituted and not is_operator)
+                    is_copied = is_named and (isinstance(value, FunctionType) or not isinstance(owner, type))
+                    self._watch(f"{label}.{name}", owner, name, substituted and is_copied)
 
-    def _add_namespace(self, label: str, namespace: Mapping[str, Any], substituted: bool) -> None:
-        self._namespaces.append((label, namespace, substituted, set()))
+    def _add_owner(self, label: str, owner: Any, substituted: bool) -> None:
+        self._owners.append((label, owner, substituted, set()))
+
+    def _add_class(self, kind: type, substituted: bool) -> None:
+        for owner in kind.__mro__:
+            if not is_from_library(owner):
+                self._add_owner(owner.__name__, owner, substituted)
 
     def _visit(self, label: str, thing: Any, substituted: bool) -> None:
+        if type(thing) is Traced:
+            self.escaped = label
+            return
         if thing is _MISSING or isinstance(thing, _IMMUTABLE) or (id(thing), substituted) in self._seen:
             return
         self._seen[id(thing), substituted] = thing
@@ -102,22 +142,22 @@ class Guards:
             self._waiting.append((label, getattr(thing, "__func__", None), substituted))
         elif isinstance(thing, list | tuple | set | dict):
             self._visit_items(label, thing)
-        elif not is_from_library(thing) or holds_arrays(thing) or type(thing).__name__ == "SimpleNamespace":
+        elif not is_from_library(thing) or holds_arrays(thing) or isinstance(thing, SimpleNamespace):
             self._visit_users(label, thing, substituted)
         elif isinstance(thing, functools.partial):
             self._waiting.append((label, (thing.func, thing.args, thing.keywords), False))
         elif isinstance(thing, property | functools.cached_property):
             self._waiting.append((label, thing.fget if isinstance(thing, property) else thing.func, False))
         elif hasattr(thing, "__wrapped__"):  # a static method, a cached function, another step
-            self._waiting.append((label, thing.__wrapped__, False))
+            self._waiting.append((label, thing.__wrapped__, module_of(thing) == "yoke.stepping"))
         elif not _is_steady(thing):
             self.unsteady = label
 
     def _visit_array(self, label: str, array: Array | NDArray[Any], substituted: bool) -> None:
         if substituted and is_array(array) and array.ndim > 0:
-            self.substituted_arrays.append(array)
-            layout = array.shape, array.dtype
-            self._checks.append(lambda: (array.shape, array.dtype) == layout)
+            self.shapes.append(array.shape)
+            now, layout = reference_to(array), _layout_of(array)
+            self._checks.append(lambda: _layout_of(now()) == layout)
         elif isinstance(array, np.ndarray):
             self.plain_arrays.append((label, array))
             cells = array.shape, array.dtype, array.tobytes()
@@ -136,42 +176,42 @@ class Guards:
         if isinstance(thing, FunctionType):
             self._visit_function(thing, substituted and is_substituted(thing))
         elif isinstance(thing, ModuleType):
-            self._add_namespace(label, vars(thing), substituted)
+            self._add_owner(label, thing, substituted)
         elif isinstance(thing, type):
-            for owner in thing.__mro__:
-                if not is_from_library(owner):
-                    self._add_namespace(owner.__name__, vars(owner), False)
+            self._add_class(thing, False)
         else:
             self._visit_object(label, thing, substituted and holds_arrays(thing))
 
     def _visit_object(self, label: str, thing: Any, substituted: bool) -> None:
-        self._waiting.append((label, type(thing), False))
+        self._add_class(type(thing), substituted)
+        members = [each for owner in type(thing).__mro__ for each in vars(owner).values()]
         slots = [
-            slot for owner in type(thing).__mro__ for slot in vars(owner).values() if type(slot) is MemberDescriptorType
+            each.__name__ for each in members if type(each) is MemberDescriptorType and each.__name__ != "__dict__"
         ]
         if hasattr(thing, "__dict__"):
-            namespace, count = vars(thing), len(vars(thing))
-            self._add_namespace(label, namespace, substituted)
-            self._checks.append(lambda: len(namespace) == count)  # a new attribute could hide its class's
+            self._add_owner(label, thing, substituted)
+            now, count = reference_to(thing), len(vars(thing))
+            self._checks.append(lambda: len(_namespace_of(now())) == count)  # a new attribute could hide its class's
         elif not slots and not hasattr(type(thing), "__slots__"):
             self.unsteady = label
         if slots:
-            values = tuple(getattr(thing, slot.__name__, None) for slot in slots)
-            self._checks.append(lambda: _are_same((getattr(thing, slot.__name__, None) for slot in slots), values))
+            values = tuple(getattr(thing, slot, None) for slot in slots)
+            self._checks.append(lambda: _are_same((getattr(thing, slot, None) for slot in slots), values))
             self._waiting.append((label, values, False))
 
     def _visit_function(self, function: FunctionType, substituted: bool) -> None:
-        names = names_in(function.__code__)
+        code, defaults = function.__code__, function.__defaults__
+        self._checks.append(lambda: function.__code__ is code and function.__defaults__ is defaults)  # as reloaders set
+        names = names_in(code)
         self._attributes |= names.attributes
         for name in names.globals:
             self._watch(name, function.__globals__, name, substituted)
         self._waiting.extend((name, sys.modules.get(name), False) for name in names.imports)
         if "random" in names.attributes or not names.globals.isdisjoint({"open", "input", "eval", "exec", "globals"}):
             self.unsteady = f"what {function.__name__} draws or reads"
-        cells = function.__closure__ or ()
-        if cells:
+        if cells := function.__closure__:
             contents = tuple(map(_contents, cells))
             self._checks.append(lambda: _are_same(map(_contents, cells), contents))
-            self._waiting.extend(zip(function.__code__.co_freevars, contents, [substituted] * len(cells), strict=True))
-        self._waiting.append((function.__name__, (function.__defaults__, function.__kwdefaults__), False))
-        self._add_namespace(function.__name__, vars(function), False)
+            self._waiting.extend(zip(code.co_freevars, contents, [substituted] * len(cells), strict=True))
+        self._waiting.append((function.__name__, (defaults, function.__kwdefaults__), False))
+        self._add_owner(function.__name__, function, False)

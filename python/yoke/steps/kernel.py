@@ -23,6 +23,7 @@ class Operand(NamedTuple):
     corners: bool = False
     axis: int = 0
     op: ReduceOp = ReduceOp.sum
+    squares: bool = False  # whether a sum squares its terms
     replaced_by: int = -1  # the `next` operand that writes this one's field
 
 
@@ -113,7 +114,10 @@ def kernel_of(
     targets = list(range(len(written)))
     for (total, term), slot in zip(stage.feeds, fed, strict=True):
         targets.append(
-            builder.position(Operand(Role.reduction, term.dtype, op=ReduceOp[total.operation]), Use("fed", slot))
+            builder.position(
+                Operand(Role.reduction, term.dtype, op=ReduceOp[total.operation], squares=total.squares),
+                Use("fed", slot),
+            )
         )
     numbers = [term for term in stage.leaves("number") if not term.detail.counts_steps]
     numbers.sort(key=lambda term: -term.dtype.itemsize)

@@ -11,7 +11,7 @@ from yoke.steps.numbers import Varying
 from yoke.steps.origin import refusal
 from yoke.steps.placement import Placements, choose_stored
 from yoke.steps.stages import MAX_RADIUS, Box, Given, Load, Profile, Stage, Write, merged
-from yoke.steps.terms import Term, select
+from yoke.steps.terms import Term, literal, select
 from yoke.steps.ufuncs import UFUNCS, cast
 from yoke.steps.window import Axis, Shape, Window, fixed, moving, whole
 
@@ -83,7 +83,8 @@ class _Lowering:
         if isinstance(value, Total):
             builder = _StageBuilder(self, value, self.placements.near(value.operands[0], value))
             terms = builder.term(value.operands[0], builder.place)
-            terms = terms if terms.dtype == np.float32 and value.operation != "sum" else cast(terms, value.dtype)
+            if terms.dtype != np.float32 or (value.operation == "sum" and not value.squares):
+                terms = cast(terms, value.dtype)
             builder.stage.feeds.append((value, builder.on_lattice(terms, terms.like(_IDENTITIES[value.operation]))))
         elif isinstance(value, Update):
             builder = _StageBuilder(self, value, self.placements.of(value).through(value.region))
@@ -152,7 +153,8 @@ class _StageBuilder:
             operands = [self.term(operand, place) for operand in value.operands]
             return cast(operands[0], value.dtype) if value.function == "cast" else UFUNCS[value.function](*operands)
         if isinstance(value, Number):
-            return _number(value, value.number, value.dtype)
+            owner = id(value.variable)
+            return literal(value.number, value.dtype) if value.is_literal else _number(owner, value.number, value.dtype)
         if isinstance(value, Constant):
             return self._from_host(value, place)
         if isinstance(value, Roll):

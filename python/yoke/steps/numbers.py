@@ -53,19 +53,22 @@ class Tape:
         self.arguments = [Varying(self, 1 + position, counts_steps=False) for position in range(len(arguments))]
         self.once: list[tuple[int, Callable[..., Any], list[int]]] = []
         self.each_step: list[tuple[int, Callable[..., Any], list[int]]] = []
+        self.is_open = False  # whether it is being written
         self.pins_step = False  # whether every step needs a trace of its own
         self._results: dict[Any, Varying] = {}
 
     def call(self, function: Callable[..., Any], *operands: Any) -> "Varying":
         """Calls the function now, and writes the call down. Equal calls have the same result."""
-        key = (function, *(id(each) if isinstance(each, Varying) else _identity_of(each) for each in operands))
+        operands = tuple(map(settled, operands))
+        key = (function, *((each.cell,) if isinstance(each, Varying) else _identity_of(each) for each in operands))
         if key not in self._results:
             result = function(*map(sample_of, operands))
             counts_steps = any(isinstance(each, Varying) and each.counts_steps for each in operands)
             sources = [each.cell if isinstance(each, Varying) else self._keep(each) for each in operands]
             self._results[key] = Varying(self, self._keep(result), counts_steps)
             (self.each_step if counts_steps else self.once).append((self._results[key].cell, function, sources))
-        return self._results[key]
+        # A new object, as Python's own arithmetic gives, so that kernels are as they were for plain numbers.
+        return Varying(self, self._results[key].cell, self._results[key].counts_steps)
 
     def _keep(self, constant: Any) -> int:
         self.cells.append(constant)
@@ -115,6 +118,8 @@ class Varying:
 
     def pinned(self) -> Any:
         """Its value, to which the trace is then tied."""
+        if not self.tape.is_open:
+            return self.sample
         self.tape.call(_expect(_identity_of(self.sample)), self)
         self.tape.pins_step |= self.counts_steps and not isinstance(self.sample, bool | np.bool_)
         return self.sample
@@ -169,6 +174,11 @@ def sample_of(operand: Any) -> Any:
     return operand.sample if isinstance(operand, Varying) else operand
 
 
+def settled(operand: Any) -> Any:
+    """One that the function has kept from an earlier trace is a plain number by now."""
+    return operand.sample if isinstance(operand, Varying) and not operand.tape.is_open else operand
+
+
 def pinned(operand: Any) -> Any:
     """The same, and ties the trace to that value."""
     return operand.pinned() if isinstance(operand, Varying) else operand
@@ -179,6 +189,8 @@ def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable
         if any(hasattr(other, "__array_ufunc__") and not isinstance(other, Varying) for other in others):
             return NotImplemented  # an array's own operator comes next
         operands = (*others, self) if reflected else (self, *others)
+        if not self.tape.is_open:
+            return function(*map(settled, operands))
         if not all(isinstance(other, NUMBERS) for other in others):
             return function(*map(pinned, operands))
         result = self.tape.call(function, *operands)

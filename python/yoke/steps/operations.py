@@ -3,19 +3,16 @@
 An operand is a Ref, or a number: Python's, NumPy's or a varying one.
 """
 
-import dis
-import functools
-import itertools
 import math
-from types import CodeType
 from typing import Any
 
 import numpy as np
 
 from yoke.steps.evaluation import Evaluation
 from yoke.steps.graph import Constant, DType, Element, Map, Number, Ref, Total, Value
+from yoke.steps.literals import is_literal
 from yoke.steps.numbers import Varying, converted, pinned, sample_of
-from yoke.steps.origin import refusal, users_frame
+from yoke.steps.origin import refusal
 from yoke.steps.ufuncs import UFUNCS
 from yoke.steps.window import Shape, whole
 
@@ -72,7 +69,14 @@ def cast(operand: Any, dtype: DType) -> Ref:
     if isinstance(operand, Ref):
         return operand if operand.value.dtype == dtype else cell_by_cell("cast", checked(dtype), operand)
     number = operand.converted(dtype) if isinstance(operand, Varying) else converted(operand, dtype)
-    return Number(number, checked(dtype)).ref()
+    is_variable = isinstance(sample_of(operand), float | np.floating)
+    return Number(number, checked(dtype), variable=operand if is_variable else None).ref()
+
+
+def _as_operand(operand: Any, dtype: DType) -> Ref:
+    return (
+        Number(converted(operand, dtype), dtype, is_literal=True).ref() if is_literal(operand) else cast(operand, dtype)
+    )
 
 
 def copied(ref: Ref) -> Value:
@@ -83,7 +87,7 @@ def copied(ref: Ref) -> Value:
 def where(condition: Any, chosen: Any, other: Any) -> Ref:
     """As np.where."""
     dtype = result_type(chosen, other)
-    return cell_by_cell("where", dtype, cast(condition, BOOL), cast(chosen, dtype), cast(other, dtype))
+    return cell_by_cell("where", dtype, cast(condition, BOOL), _as_operand(chosen, dtype), _as_operand(other, dtype))
 
 
 def apply(ufunc: np.ufunc, *operands: Any) -> Ref:
@@ -93,11 +97,12 @@ def apply(ufunc: np.ufunc, *operands: Any) -> Ref:
     *types, dtype = map(checked, ufunc.resolve_dtypes((*map(_type_of, operands), None)))
     if ufunc is np.power and (result := _power(operands[0], operands[1], dtype)):
         return result
-    if ufunc is np.divide and _is_written_power_of_two(operands[1]):
-        return cell_by_cell("multiply", dtype, cast(operands[0], dtype), cast(1 / operands[1], dtype))
+    if ufunc is np.divide and _has_exact_reciprocal(operands[1]) and is_literal(operands[1]):
+        reciprocal = Number(dtype.type(1 / operands[1]), dtype, is_literal=True)
+        return cell_by_cell("multiply", dtype, cast(operands[0], dtype), reciprocal.ref())
     if dtype.kind != "f" and ufunc is np.reciprocal:
         raise refusal("the reciprocal of an integer is not supported; convert it with astype(float) first")
-    return cell_by_cell(ufunc.__name__, dtype, *map(cast, operands, types))
+    return cell_by_cell(ufunc.__name__, dtype, *map(_as_operand, operands, types))
 
 
 def is_supported(ufunc: np.ufunc) -> bool:
@@ -109,11 +114,11 @@ def _made_comparable(*operands: Any) -> tuple[Any, ...]:
     """NumPy compares integers with any int of Python's, even one that their type cannot hold."""
     for position, operand in enumerate(operands):
         other = _type_of(operands[1 - position])
-        if _type_of(operand) is int and isinstance(other, np.dtype) and other.kind in "iu":
-            number = sample_of(operand)
-            if not np.iinfo(other).min <= number <= np.iinfo(other).max:
-                beyond = np.float64(math.inf if pinned(operand) > 0 else -math.inf)
-                return (beyond, operands[1]) if position == 0 else (operands[0], beyond)
+        if _type_of(operand) is not int or not isinstance(other, np.dtype) or other.kind not in "iu":
+            continue
+        if operand < np.iinfo(other).min or operand > np.iinfo(other).max:
+            beyond = np.float64(math.inf if operand > 0 else -math.inf)
+            return (beyond, operands[1]) if position == 0 else (operands[0], beyond)
     return operands
 
 
@@ -140,22 +145,8 @@ def _power(base: Any, exponent: Any, dtype: DType) -> Ref | None:
     return result
 
 
-@functools.lru_cache(256)
-def _written_operands(code: CodeType) -> dict[int, Any]:
-    """The constant that is loaded just before each instruction that has one."""
-    return {
-        after.offset: before.argval
-        for before, after in itertools.pairwise(dis.get_instructions(code))
-        if before.opname in ("LOAD_CONST", "LOAD_SMALL_INT")
-    }
-
-
-def _is_written_power_of_two(divisor: Any) -> bool:
-    """As in `x / 4`, which multiplying gives to the bit. A variable may change, and must not compile anew."""
-    if type(divisor) not in (int, float) or not 2**-30 < divisor < 2**30 or math.frexp(divisor)[0] != 0.5:
-        return False
-    frame = users_frame()
-    return bool(_written_operands(frame.f_code).get(frame.f_lasti) == divisor)
+def _has_exact_reciprocal(divisor: Any) -> bool:
+    return type(divisor) in (int, float) and 2**-30 < divisor < 2**30 and math.frexp(divisor)[0] == 0.5
 
 
 def total(operation: str, terms: Ref) -> Ref:

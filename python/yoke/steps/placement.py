@@ -74,7 +74,8 @@ def _cuts(values: list[Value], stored: set[Value], dimensions: int) -> set[Value
                 cuts.add(heaviest)
                 weights[heaviest] = _Weight(frozenset({heaviest}), 0)
         is_leaf = value in stored or not isinstance(value, Map | Roll)
-        weights[value] = _Weight(frozenset({value}), 0) if is_leaf else weigh(value)
+        is_free = isinstance(value, Number) and value.is_literal
+        weights[value] = _Weight(frozenset(() if is_free else {value}), 0) if is_leaf else weigh(value)
     return cuts
 
 

@@ -1,7 +1,8 @@
 """Keeps track of the user's arrays while a step's function runs on stand-ins for them."""
 
 import math
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from yoke.array import Array
 from yoke.steps import operations
 from yoke.steps.evaluation import Evaluation, gather
 from yoke.steps.graph import Constant, Input, Number, Ref, Total, Value, ancestry
-from yoke.steps.numbers import Tape, Varying, pinned
+from yoke.steps.numbers import Tape, Varying, pinned, settled
 from yoke.steps.origin import refusal
 from yoke.steps.sources import AnyArray, cells_of, identity_of, is_array
 from yoke.steps.traced import Memory, Traced, is_number
@@ -40,7 +41,8 @@ class Source:
     memory: Memory
     start: Input
     is_vector: bool  # it has fewer dimensions than the grid, so the host has it, and the step cannot change it
-    array: AnyArray | None  # None for an argument, once tracing is done
+    array: Callable[[], Any]  # a weak reference to it; an argument may be another in the next call
+    is_read: bool = False
     seen: NDArray[Any] | None = None  # its cells, if tracing looked at them
 
     @property
@@ -66,7 +68,9 @@ class Recorder:
     sources: list[Source] = field(default_factory=list)
     recorded: list[Record] = field(default_factory=list)
     constants: dict[object, Constant] = field(default_factory=dict)
-    argument_count: int = 0
+    argument_count: int | None = None  # of the sources, once they all have been adopted
+    globals: list[Callable[[], Any]] = field(default_factory=list)  # the arrays that came later
+    substitute: Callable[[str, Any], Any] | None = None
 
     def __post_init__(self) -> None:
         self.dimensions = max(map(len, self.shapes), default=0)
@@ -81,12 +85,16 @@ class Recorder:
 
     def adopt(self, name: str, array: AnyArray) -> Traced:
         """The stand-in for one of the user's arrays. Two names for the same cells get the same memory."""
+        if self.argument_count is not None:
+            self.globals.append(weakref.ref(array))
         identity = identity_of(array)
         for source in self.sources:
-            if source.array is not None and identity_of(source.array) == identity:
+            if identity_of(source.array()) == identity:
                 return Traced(self, source.memory)
         start = Input(array.shape, array.dtype.newbyteorder("="), len(self.sources))
-        self.sources.append(Source(name, Memory(start, start.number), start, self.is_vector(array.shape), array))
+        self.sources.append(
+            Source(name, Memory(start, start.number), start, self.is_vector(array.shape), weakref.ref(array))
+        )
         return Traced(self, self.sources[-1].memory)
 
     def traced(self, cells: Ref) -> Any:
@@ -102,6 +110,7 @@ class Recorder:
                 raise refusal("this array was kept from another call of a step; return it from that step instead")
             return thing._ref()
         if is_number(thing):
+            thing = settled(thing)
             return thing if isinstance(thing, Varying) or not isinstance(thing, np.ndarray) else thing[()]
         if isinstance(thing, np.ndarray | Array) and not is_array(thing):
             raise refusal(f"a step cannot compute with a {type(thing).__name__} of {thing.dtype}")
@@ -117,20 +126,21 @@ class Recorder:
         source = None if memory.input_number is None else self.sources[memory.input_number]
         if source and source.is_vector and memory.value is source.start:
             memory.value = Constant(self._cells_of(source))
+        if source:
+            source.is_read = True
         return memory.value
 
     def _cells_of(self, source: Source) -> NDArray[Any]:
         if any(record.source == source.start.number for record in self.recorded):
             raise refusal(f"a step that records into {source.name} cannot read it too")
         if source.seen is None:
-            assert source.array is not None
-            source.seen = cells_of(source.array)
+            source.seen = cells_of(source.array())
         return source.seen
 
     def on_host(self, cells: Ref, reads_arguments: bool = False) -> NDArray[Any] | None:
         """The cells, if they follow from numbers, vectors and global arrays alone. The trace is then tied to those."""
         if cells.value.is_on_devices:
-            first_global = 0 if reads_arguments else self.argument_count
+            first_global = 0 if reads_arguments else self.argument_count or 0
             for value in ancestry([cells.value]):
                 if isinstance(value, Input) and value.number < first_global:
                     return None
@@ -150,15 +160,16 @@ class Recorder:
     def _fills_grid(self, shape: Shape) -> bool:
         return all(abs(length - most) <= min(16, most // 2) for length, most in zip(shape, self.size, strict=True))
 
-    def look_up(self, cells: Ref, is_table: bool) -> NDArray[Any] | None:
+    def look_up(self, cells: Ref, counts_steps: bool) -> NDArray[Any] | None:
         """The cells of an array that is indexed for a number, if the host should supply that: a signal, or weights."""
         value = cells.value
+        is_signal = counts_steps and len(value.shape) == 1
         if not value.is_on_devices:
             return None if value.varies else self.on_host(cells)
         if not isinstance(value, Input):
-            return self.on_host(cells) if is_table else None
-        is_weights = math.prod(value.shape) <= _MOST_WEIGHTS and not self._fills_grid(value.shape)
-        return self.on_host(cells, reads_arguments=True) if is_table or is_weights else None
+            return self.on_host(cells) if is_signal else None
+        is_table = (counts_steps or math.prod(value.shape) <= _MOST_WEIGHTS) and not self._fills_grid(value.shape)
+        return self.on_host(cells, reads_arguments=True) if is_signal or is_table else None
 
     def folded(self, value: Value) -> Value:
         """Keeps a vector that the function builds on the host, where all of NumPy can work on it."""
@@ -176,10 +187,10 @@ class Recorder:
 
     def records(self, memory: Memory, window: Window, index: tuple[Any, ...], scalar: Any) -> bool:
         """Whether an assignment is one like `energy[t] = np.sum(u)`, which is then noted."""
-        if memory.input_number is None or len(index) != 1 or not isinstance(index[0], Varying):
+        if memory.input_number is None or len(index) != 1 or not isinstance(settled(index[0]), Varying):
             return False
         source = self.sources[memory.input_number]
-        is_untouched = memory.value is source.start and source.seen is None
+        is_untouched = memory.value is source.start and not source.is_read
         if not is_untouched or window != whole(source.start.shape) or len(window.shape) != 1:
             return False
         if not source.is_vector and not index[0].counts_steps:

@@ -8,6 +8,7 @@ import numpy as np
 
 from yoke import _core
 from yoke.array import Array, zeros
+from yoke.errors import Error
 from yoke.steps.call import Call, leaves_of, mapped
 from yoke.steps.evaluation import Evaluation
 from yoke.steps.graph import Input, Number, Total, Value, ancestry
@@ -141,25 +142,32 @@ class Runner:
             self._check_writable(self._trace.sources[record.source], call)
         if program is None:
             self.steps_done = most
-            self._record(call, rows)
+            self._record(call, staging, rows)
             return False
         if rows or tape.once or program.loaded is not self._data:
             self._load(program, call, rows)
         fields = self._lend(call, staging)
         test = None if self._test is None else formula_of(self._test, self._reduction_of)
         try:
-            return program.step.run(program.slots, fields, most, test, progress)
+            passed = program.step.run(program.slots, fields, most, test, lambda done, _: progress(first + done))
         finally:
             self.steps_done = program.step.steps_done
             if self._records:
                 self._histories = [np.array(reduction.take_history()) for reduction in program.reductions]
-                self._record(call, rows[: self.steps_done])
+                self._record(call, staging, rows[: self.steps_done])
+        if passed and self._test and not self._scalars[self._test](self._scalar):
+            cause = "the stopping test meets the root of a negative number, or an integer that has overflowed"
+            raise Error(f"after {first + self.steps_done} steps, {cause}")
+        return passed
+
+    def _scalar(self, value: Number | Total) -> Any:
+        return self._reduction_of(value).value if isinstance(value, Total) else sample_of(value.number)
 
     def _reduction_of(self, total: Total) -> _core.Reduction:
         assert self._program is not None
         return self._program.reductions[self._plan.reduction_of[total]]
 
-    def _record(self, call: Call, rows: Sequence[Sequence[Any]]) -> None:
+    def _record(self, call: Call, staging: Staging, rows: Sequence[Sequence[Any]]) -> None:
         if not rows or not self._records:
             return
         columns = dict(zip(self._played, map(np.array, zip(*rows, strict=True)), strict=True))
@@ -182,6 +190,7 @@ class Runner:
             cells[positions] = values  # in the order of the steps, so the latest stays
             if isinstance(vector, Array):
                 vector[...] = cells
+            staging.forget(vector)
 
     def result(self, call: Call, step: int) -> Any:
         """What the function returned in the step that has just been run."""
@@ -194,12 +203,9 @@ class Runner:
             made = {value: np.asarray(array) for value, array in made.items()}
         self._results = {}
 
-        def scalar(value: Number | Total) -> Any:
-            return self._reduction_of(value).value if isinstance(value, Total) else sample_of(value.number)
-
         def leaf(_: str, thing: Any) -> Any:
             if isinstance(thing, Value):
-                return made[thing] if thing.shape else self._scalars[thing](scalar)[()]
+                return made[thing] if thing.shape else self._scalars[thing](self._scalar)[()]
             if isinstance(thing, Source):
                 return trace.array_of(thing, call)
             return sample_of(thing) if type(thing) is not np.ndarray else thing.copy()

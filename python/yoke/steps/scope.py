@@ -3,6 +3,8 @@
 import dis
 import functools
 import sys
+import weakref
+from collections.abc import Callable
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -69,3 +71,9 @@ def holds_arrays(thing: Any) -> bool:
         "__new__" in vars(each) for each in type(thing).__mro__[:-1]
     )
     return is_plain and any(map(is_array, getattr(thing, "__dict__", {}).values()))
+
+
+def reference_to(thing: Any) -> Callable[[], Any]:
+    """Gives the thing again. It keeps no array alive, nor an object that holds one: those become None."""
+    is_weak = (is_array(thing) or holds_arrays(thing)) and type(thing) is not SimpleNamespace
+    return weakref.ref(thing) if is_weak else lambda: thing

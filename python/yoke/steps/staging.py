@@ -39,6 +39,9 @@ class Staging:
             else:
                 array[...] = np.asarray(self._copies[identity])
 
-    def forget(self) -> None:
-        """For when Python's own code may have changed the arrays."""
-        self._copies.clear()
+    def forget(self, array: AnyArray | None = None) -> None:
+        """For when the host has changed an array, or may have changed any."""
+        if array is None:
+            self._copies.clear()
+        else:
+            self._copies.pop(identity_of(array), None)

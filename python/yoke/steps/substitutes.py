@@ -9,6 +9,7 @@ from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from yoke.steps.functions import MAKERS
+from yoke.steps.literals import fresh
 from yoke.steps.numbers import Varying, pinned
 from yoke.steps.origin import Origin, refusal
 from yoke.steps.recorder import Recorder
@@ -25,10 +26,13 @@ class Substitutes:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._known: dict[int, tuple[Any, Any]] = {}
+        self._numbers: dict[tuple[str, int], tuple[Any, Any]] = {}
         self._objects: list[tuple[str, Any, Any, dict[str, Any]]] = []
 
     def of(self, name: str, thing: Any) -> Any:
         """What the traced code gets for the thing."""
+        if (number := fresh(thing)) is not thing:
+            return self._numbers.setdefault((name, id(thing)), (thing, number))[1]
         if id(thing) in self._known:
             return self._known[id(thing)][1]
         if is_array(thing) and thing.ndim > 0:
@@ -50,7 +54,8 @@ class Substitutes:
     def _copy_function(self, function: FunctionType) -> FunctionType:
         cells = tuple(CellType() for _ in function.__closure__ or ())
         names = _Globals(function.__globals__, self)
-        copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, cells)
+        defaults = tuple(map(fresh, function.__defaults__ or ()))
+        copy = FunctionType(function.__code__, names, function.__name__, defaults, cells)
         copy.__kwdefaults__ = function.__kwdefaults__
         copy.__dict__ = function.__dict__
         self._remember(function, copy)

@@ -8,8 +8,8 @@ from typing import Any
 from yoke.array import is_tracing
 from yoke.steps import operations
 from yoke.steps.call import Call, is_plain_number, leaves_of, mapped, step_number
-from yoke.steps.graph import Value
 from yoke.steps.guards import Guards
+from yoke.steps.literals import fresh
 from yoke.steps.numbers import Tape, Varying
 from yoke.steps.origin import Origin, refusal
 from yoke.steps.recorder import Recorder, Source, recording
@@ -38,45 +38,44 @@ class Trace:
         self.numbers = call.numbers
         self._fixed = [position for position in range(len(call.numbers)) if position not in varying]
         self.tape = Tape(step, call.numbers)
-        named = (
-            dict(zip(_names_of_arguments(function, len(call.arguments)), call.arguments, strict=True)) | call.keywords
-        )
-        others = [(name, leaf, True) for name, each in named.items() for leaf in leaves_of(each) if _is_other(leaf)]
-        self.guards = Guards([("the step", function, True), *others])
-        self.recorder = Recorder(self.tape, [array.shape for array in call.arrays or self.guards.substituted_arrays])
+        names = _names_of_arguments(function, len(call.arguments))
+        named = dict(zip(names, call.arguments, strict=True)) | call.keywords
+        roots = [(name, leaf) for name, each in named.items() for leaf in leaves_of(each) if _is_other(leaf)]
+        roots.append(("the step", function))
+        self.guards = Guards(roots)
+        self.recorder = Recorder(self.tape, [array.shape for array in call.arrays] or self.guards.shapes)
         self.sources = self.recorder.sources
         self.stand_ins = self.within(self._call, function, call, named)
-        self.returned = mapped(self.stand_ins, self._result_of)
-        self._globals = [
-            (array, call.position_of(array))
-            for array in self.guards.substituted_arrays
-            if is_array(array) and array.ndim
-        ]
+        self.returned = self.within(mapped, self.stand_ins, self._result_of)
+        self._argument_count = len(call.arrays)
+        self._globals = [(array, call.position_of(array())) for array in self.recorder.globals]
         self._seen = [(source, source.seen.tobytes()) for source in self.sources if source.seen is not None]
-        for source in self.sources[: len(call.arrays)]:
-            source.array = None
-        self.why_each_step = self._why_each_step()
+        self.why_each_step = self._why_each_step(roots)
 
     def within(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """Calls something that may use this trace's stand-ins."""
         tokens = recording.set(self.recorder), is_tracing.set(True)
+        self.tape.is_open = True
         try:
             return work(*arguments)
         finally:
+            self.tape.is_open = False
+            self.recorder.substitute = None  # which holds the user's arrays
             recording.reset(tokens[0])
             is_tracing.reset(tokens[1])
 
     def _call(self, function: Callable[..., Any], call: Call, named: dict[str, Any]) -> Any:
         substitutes = Substitutes(self.recorder)
+        self.recorder.substitute = substitutes.of
         numbers = iter(range(len(call.numbers)))
 
         def stand_in(name: str, leaf: Any) -> Any:
             if is_plain_number(leaf):
                 position = next(numbers)
-                return leaf if position in self._fixed else self.tape.arguments[position]
-            return (
-                self.tape.step if leaf is step_number else leaf if _is_other(leaf) else self.recorder.adopt(name, leaf)
-            )
+                return fresh(leaf) if position in self._fixed else self.tape.arguments[position]
+            if leaf is step_number:
+                return self.tape.step
+            return leaf if _is_other(leaf) else self.recorder.adopt(name, leaf)
 
         given = {name: mapped(argument, stand_in, name) for name, argument in named.items()}
         self.recorder.argument_count = len(self.sources)
@@ -98,19 +97,23 @@ class Trace:
     def _result_of(self, name: str, leaf: Any) -> Any:
         """A Source for one of the user's own arrays, a Value for what is computed, and anything else as it is."""
         if not isinstance(leaf, Traced):
+            if type(leaf) is not Varying and Guards([(name, leaf)], getattr(leaf, "__dict__", ())).escaped:
+                cause = f"a step returns its results in tuples, lists and dicts, not in a {type(leaf).__name__}"
+                raise refusal(cause, self.origin)
             return leaf
         memory = leaf._memory
         if memory.input_number is not None and leaf._window == whole(memory.value.shape):
             return self.sources[memory.input_number]
-        cells = self.within(self.recorder.operand, leaf)
         if leaf.shape and (leaf.ndim != self.recorder.dimensions or leaf.size == 0):
             cause = f"a step on {self.recorder.dimensions}D arrays cannot return one of shape {leaf.shape}"
-            return self.within(leaf._on_host, f"{cause}; keep its axes, as `u[:1, :]` does")
-        value: Value = self.within(operations.copied, cells)
-        return value
+            return leaf._on_host(f"{cause}; keep its axes, as `u[:1, :]` does")
+        return operations.copied(self.recorder.operand(leaf))
 
-    def _why_each_step(self) -> str:
+    def _why_each_step(self, roots: list[tuple[str, Any]]) -> str:
         if not self.guards.hold():
+            if escaped := Guards(roots).escaped:
+                cause = f"the step keeps a value on the devices in {escaped}"
+                raise refusal(f"{cause}; return it, or record it as `series[t] = total`", self.origin)
             return "it changes Python's own objects"
         if self.guards.unsteady:
             return f"it uses {self.guards.unsteady}, which may change at any time"
@@ -121,7 +124,8 @@ class Trace:
 
     def array_of(self, source: Source, call: Call) -> AnyArray:
         """The user's array."""
-        return call.arrays[source.start.number] if source.array is None else source.array
+        number = source.start.number
+        return call.arrays[number] if number < self._argument_count else source.array()
 
     def holds(self, call: Call, step: int) -> bool:
         """Whether the function would do the same for these arguments in that step, if `guards` hold."""
@@ -130,7 +134,7 @@ class Trace:
             if not _is_same(numbers[position], self.numbers[position]):
                 return False
         for array, argument in self._globals:
-            if call.position_of(array) != argument:
+            if call.position_of(array()) != argument:
                 return False
         for source, cells in self._seen:
             if cells_of(self.array_of(source, call)).tobytes() != cells:

@@ -77,9 +77,10 @@ class Traced(NDArrayOperatorsMixin):
         if not all(map(_is_basic, parts)):
             return _read_only(self._on_host(_FANCY)[tuple(map(_index_on_host, parts))])
         is_cell = len(parts) == self.ndim and all(isinstance(part, int | np.integer) for part in parts)
-        varies = any(isinstance(part, Varying) for part in parts)
-        if is_cell and (cells := self._recorder.look_up(self._ref(), is_table=varies)) is not None:
-            return self._recorder.tape.call(_cell_of, cells, *parts) if varies else cells[parts]
+        varying = [part for part in parts if isinstance(part, Varying)]
+        counts_steps = any(part.counts_steps for part in varying)
+        if is_cell and (cells := self._recorder.look_up(self._ref(), counts_steps)) is not None:
+            return self._recorder.tape.call(_cell_of, cells, *parts) if varying else cells[parts]
         window = self._window.indexed(parts)
         if is_cell:
             return self._recorder.traced(operations.element(Ref(self._ref().value, window)))

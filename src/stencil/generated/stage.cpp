@@ -7,6 +7,7 @@ std::shared_ptr<StageKernels> make_generated_kernels(GeneratedFunctor functor) {
   auto kernels = std::make_shared<StageKernels>();
   kernels->functor_type = &typeid(GeneratedStage);
   kernels->operands = functor.operands;
+  kernels->narrow_squares = functor.squares_floats && functor.operands.writes_only_next();
   if (functor.row != nullptr)
     kernels->host = {sweep_generated_rows, sweep_generated_rows, sweep_generated_rows, sweep_generated_rows};
   kernels->gpu.probe.functor_bytes = 1;  // of an empty struct

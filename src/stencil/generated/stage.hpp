@@ -38,6 +38,7 @@ struct GeneratedFunctor {
   RowFunction row = nullptr;
   /// Defines `P`, the Program of an empty functor without open loops, in namespace `yoke::detail`.
   std::string source;
+  bool squares_floats = false;  ///< whether that calls `add_square` on a float
   /// Whether it may be a step's or a loop's only stage. Only then is it worth compiling its own fused kernels.
   bool may_run_alone = false;
   Wiring wiring{};  ///< that those are for
