@@ -74,21 +74,22 @@ def with_numba(arrays: list[Any]) -> Run:
 
 
 def with_devito(arrays: list[Any]) -> Run:
-    """One operator, with OpenMP, that updates in place. It leaves out the driven row, and reads zeros beyond walls."""
+    """One operator, with OpenMP, that keeps one time level. It has no driven row, and reads zeros beyond the walls."""
     import devito
 
     devito.configuration["log-level"] = "ERROR"
     grid = devito.Grid(shape=arrays[0].shape, dtype=arrays[0].dtype.type)
-    y, x = grid.dimensions
-    ex, ey, hz = fields = [devito.Function(name=name, grid=grid, space_order=1) for name in ("ex", "ey", "hz")]
+    (y, x), t = grid.dimensions, grid.stepping_dim
+    ex, ey, hz = fields = [
+        devito.TimeFunction(name=name, grid=grid, space_order=1, save=devito.Buffer(1)) for name in ("ex", "ey", "hz")
+    ]
     for field, array in zip(fields, arrays, strict=True):
         field.data[:] = array
-    updates = [
-        (ey, ey - 0.5 * (hz - hz[y - 1, x])),
-        (ex, ex - 0.5 * (hz - hz[y, x - 1])),
-        (hz, hz - 0.7 * (ex[y, x + 1] - ex + ey[y + 1, x] - ey)),
+    equations = [
+        devito.Eq(ey.forward, ey - 0.5 * (hz - hz[t, y - 1, x])),
+        devito.Eq(ex.forward, ex - 0.5 * (hz - hz[t, y, x - 1])),
+        devito.Eq(hz.forward, hz - 0.7 * (ex[t + 1, y, x + 1] - ex.forward + ey[t + 1, y + 1, x] - ey.forward)),
     ]
-    equations = [devito.Eq(*update, implicit_dims=grid.time_dim) for update in updates]
     operator = devito.Operator(equations, language="openmp")
     return lambda steps: operator.apply(time_m=0, time_M=steps - 1)
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,6 +124,13 @@ def padded_blur(u):
         u[:] = (wide[:-2, :-2] + wide[2:, 2:] + wide[1:-1, 1:-1]) / 3
 
 
+def along_each_axis(u):
+    for axis, slope in enumerate(np.gradient(u, 2.0, 3.0)):
+        line = np.moveaxis(u, axis, 0)
+        line += 0.1 * (np.concatenate([line[-1:], line[:-1]]) - line) - 0.1 * slope.swapaxes(0, axis)
+    np.flip(u.T)[1:] -= divmod(np.flip(u).T[:-1], 0.25)[1]
+
+
 def far_cells(u):
     u[:3] = u[20:23] - u[40, 3]
     u[:] = np.roll(u, 19, axis=1)
@@ -151,6 +159,7 @@ PROGRAMS = {
     projection: [*random_arrays(GRID, GRID, GRID), 9],
     limited_fluxes: random_arrays((44, 54), (40, 50)),
     padded_blur: random_arrays(GRID),
+    along_each_axis: random_arrays(GRID, dtype=np.float32),
     far_cells: random_arrays(GRID),
     streaming: random_arrays((4, 20, 28)),
 }
@@ -186,6 +195,14 @@ def test_the_same_programs_span_ranks(choice, tmp_path):
         print("equal on", team.ranks)
     """
     assert on_ranks(2, script, tmp_path).count("equal on") == 2
+
+
+@pytest.mark.parametrize("page", ["python-steps", "python-tutorial"])
+def test_the_samples_of_the_docs_run(one_device, page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (Path(__file__).resolve().parents[2] / f"docs/{page}.md").read_text()
+    exec("\n".join(re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)), {})
+    assert sorted(path.name for path in tmp_path.glob("*.png")) == sorted(re.findall(r"images/(\w+\.png)", text))
 
 
 def test_a_loop_of_sweeps_stays_a_loop():

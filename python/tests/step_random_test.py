@@ -72,8 +72,12 @@ class Writer:
                 whole = self.expression([(n, 1) for n in self.size], 2)
                 lines.append(f"{new} = {self.random.choice([f'{whole}.copy()', whole, f'np.ones_like({whole})'])}")
                 self.shapes[new] = self.size
-            elif kind < 0.45:
-                lines.append(f"{name}[...] = {name} * 3 + 1" if kind < 0.4 else f"{name} -= np.roll({name}, 1, 0)")
+            elif kind < 0.38:
+                padded = f"np.pad({self.cells(name, [(n, 1) for n in self.size])}, 1, 'edge')"
+                lines += [f"q = {padded}[{'2:, ' * len(self.size)}]", f"p = np.zeros({self.size}, a.dtype)"]
+                self.shapes |= dict.fromkeys("pq", self.size)
+            elif kind < 0.48:
+                lines.append(f"{name}[...] = {name} * 3 + 1" if kind < 0.43 else f"{name} -= np.roll({name}, 1, 0)")
             else:
                 operator = self.random.choice(["=", "=", "+=", "-="])
                 lines.append(f"{self.cells(name, region)} {operator} {self.expression(region, 2)}")

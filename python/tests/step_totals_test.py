@@ -60,6 +60,19 @@ def test_a_total_feeds_later_stages(team):
     assert_same_bits(*check(advect, *random_arrays(300, 300, dtype=np.float32)))
 
 
+def test_a_total_may_become_pythons_float(team):
+    def limit(u, t):
+        dt = 0.3 / float(np.abs(u).max()) * math.sqrt(np.square(u).max() + 1)
+        dt *= float(t) + u.min().item()
+        u[1:] += dt * u[:-1] + np.zeros(299, float)
+        u *= np.sqrt(abs(dt))
+        return dt, np.where(u > 0, u, dt)
+
+    actual, expected = check(limit, *random_arrays(300, dtype=np.float32), yoke.step_number)
+    assert (type(actual[0]), actual[0]) == (float, expected[0])
+    assert_same_bits(actual[1], expected[1])
+
+
 def test_conjugate_gradients_have_the_bits_of_exact_sums(team):
     def iterate(x, r, p, total):
         for _ in range(6):

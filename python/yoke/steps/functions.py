@@ -1,35 +1,21 @@
-"""NumPy's functions that a step may call, besides ufuncs. Each takes the recorder, and then NumPy's own arguments."""
+"""NumPy's functions that move and choose cells. Each takes the recorder, and then NumPy's own arguments."""
 
 import functools
-import math
+import itertools
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from yoke.steps import operations
-from yoke.steps.graph import Ref, Roll, Total
-from yoke.steps.numbers import Tape, Varying, pinned, sample_of, settled
+from yoke.steps.graph import Ref, Roll
+from yoke.steps.makers import full
+from yoke.steps.numbers import Tape, sample_of, settled
 from yoke.steps.origin import refusal
 from yoke.steps.recorder import Recorder, active_recorder
-from yoke.steps.traced import FUNCTIONS, Traced, call_on_host, filled, is_number
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-MAKERS: dict[Any, Callable[..., Any]] = {}
-"""Functions that NumPy does not dispatch, and what a step's code sees under their names."""
-
-
-def stands_for(*functions: Any, table: dict[Any, Callable[..., Any]] = FUNCTIONS) -> Callable[[F], F]:
-    """Enters an implementation in a table."""
-
-    def enter(implementation: F) -> F:
-        table.update(dict.fromkeys(functions, implementation))
-        return implementation
-
-    return enter
+from yoke.steps.traced import FUNCTIONS, Traced, call_on_host, is_number, stands_for
 
 
 def call_with_varying(tape: Tape, function: Any, operands: Sequence[Any], options: dict[str, Any]) -> Any:
@@ -50,72 +36,6 @@ def call_with_varying(tape: Tape, function: Any, operands: Sequence[Any], option
         return FUNCTIONS[function](active_recorder(), *operands)
     return call_on_host(function, operands, options)
 
-
-def _shape_from(shape: Any) -> tuple[int, ...]:
-    sizes = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
-    if min(sizes, default=0) < 0:
-        raise refusal("negative dimensions are not allowed")
-    return sizes
-
-
-@stands_for(np.full, table=MAKERS)
-def _full(recorder: Recorder, shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Any:
-    operand = recorder.operand(fill_value)
-    wanted = operations.result_type(operand) if dtype is None else np.dtype(dtype)
-    if wanted.kind not in "biuf" or wanted.name == "float16" or not _shape_from(shape):
-        return call_on_host(np.full, (shape, fill_value, dtype), {})
-    cells = filled(_shape_from(shape), operations.cast(operand, operations.checked(wanted)))
-    return recorder.traced(recorder.folded(cells).ref())
-
-
-def _make(number: int, recorder: Recorder, shape: Any, dtype: Any = None, order: str = "C") -> Any:
-    return _full(recorder, shape, number, np.dtype(dtype))
-
-
-@stands_for(np.full_like)
-def _full_like(
-    recorder: Recorder, a: Any, fill_value: Any, dtype: Any = None, order: str = "K", *, shape: Any = None
-) -> Any:
-    return _full(recorder, np.shape(a) if shape is None else shape, fill_value, a.dtype if dtype is None else dtype)
-
-
-def _make_like(
-    number: int, recorder: Recorder, a: Any, dtype: Any = None, order: str = "K", *, shape: Any = None
-) -> Any:
-    return _full_like(recorder, a, number, dtype, shape=shape)
-
-
-for _name, _number in (("zeros", 0), ("empty", 0), ("ones", 1)):
-    MAKERS[getattr(np, _name)] = functools.partial(_make, _number)
-    FUNCTIONS[getattr(np, f"{_name}_like")] = functools.partial(_make_like, _number)
-
-
-def _converter(original: Any, copies: bool) -> Callable[..., Any]:
-    def convert(recorder: Recorder, a: Any, *operands: Any, **options: Any) -> Any:
-        if not isinstance(a, Traced):
-            return original(a, *operands, **options)
-        dtype = operands[0] if operands else options.get("dtype")
-        if options.get("ndmin", 0) > a.ndim:
-            raise refusal("a step takes no `ndmin`; add axes by indexing with None")
-        return a.astype(a.dtype if dtype is None else dtype, copy=bool(options.get("copy", copies)))
-
-    return convert
-
-
-MAKERS[np.array] = _converter(np.array, copies=True)
-MAKERS[np.asarray] = _converter(np.asarray, copies=False)
-MAKERS[np.asanyarray] = _converter(np.asanyarray, copies=False)
-
-
-def _scalar_maths(function: Any, recorder: Recorder, *operands: Any, **options: Any) -> Any:
-    """Lets `math.sin` and its kin take a varying number."""
-    if options or not any(isinstance(each, Varying) for each in operands) or not all(map(is_number, operands)):
-        return function(*operands, **options)
-    result = recorder.tape.call(function, *operands)
-    return result if is_number(result.sample) else function(*map(pinned, operands))
-
-
-MAKERS.update({each: functools.partial(_scalar_maths, each) for each in vars(math).values() if callable(each)})
 
 FUNCTIONS[np.shape] = lambda recorder, a: a.shape
 FUNCTIONS[np.ndim] = lambda recorder, a: a.ndim
@@ -222,7 +142,7 @@ def _pad(recorder: Recorder, array: Any, pad_width: Any, mode: Any = "constant",
             np.pad, (array, pad_width, mode), options, f"so; it takes narrow widths and the modes {modes}"
         )
     values = np.broadcast_to(options.get("constant_values", 0), (array.ndim, 2))
-    padded = _full(recorder, [sum(ends) + n for ends, n in zip(widths, array.shape, strict=True)], 0, array.dtype)
+    padded = full(recorder, [sum(ends) + n for ends, n in zip(widths, array.shape, strict=True)], 0, array.dtype)
     padded[tuple(slice(low, low + n) for (low, _), n in zip(widths, array.shape, strict=True))] = array
     for axis, ((low, high), n) in enumerate(zip(widths, array.shape, strict=True)):
         sources = np.pad(np.arange(low, low + n), (low, high), "edge" if mode == "constant" else mode)
@@ -234,77 +154,50 @@ def _pad(recorder: Recorder, array: Any, pad_width: Any, mode: Any = "constant",
     return padded
 
 
-def _reduction(*functions: Any) -> Callable[[F], F]:
-    """Enters a function of all the cells on the devices. NumPy itself takes those that the host has."""
-
-    def enter(implementation: F) -> F:
-        def reduce(recorder: Recorder, a: Any, axis: Any = None, **options: Any) -> Any:
-            cells = recorder.operand(a)
-            axes = range(a.ndim) if axis is None else {each % a.ndim for each in np.atleast_1d(axis)}
-            if a.size == 0:
-                return functions[0](np.empty(a.shape, a.dtype), axis=axis, **options)
-            if len(axes) < a.ndim or set(options) - {"dtype"} or not cells.value.is_on_devices:
-                advice = "along an axis, or with options; it reduces all cells to one scalar"
-                return call_on_host(functions[0], (a,), {"axis": axis, **options}, advice)
-            dtype = options.get("dtype")
-            if dtype is None:
-                return implementation(recorder, a)
-            return implementation(recorder, a.astype(dtype)).astype(dtype)
-
-        FUNCTIONS.update(dict.fromkeys(functions, reduce))
-        return implementation
-
-    return enter
+@stands_for(np.concatenate)
+def _concatenate(recorder: Recorder, arrays: Sequence[Any], axis: int = 0) -> Any:
+    parts = [recorder.operand(each) for each in arrays]
+    if not any(part.value.is_on_devices for part in parts):
+        return call_on_host(np.concatenate, (list(arrays), axis), {})
+    shapes = [part.window.shape for part in parts]
+    axis = normalize_axis_index(axis, len(shapes[0]))
+    if len({(len(shape), shape[:axis], shape[axis + 1 :]) for shape in shapes}) > 1:
+        raise refusal(f"arrays of the shapes {shapes} cannot be joined along axis {axis}")
+    ends = list(itertools.accumulate(shape[axis] for shape in shapes))
+    joined = full(recorder, (*shapes[0][:axis], ends[-1], *shapes[0][axis + 1 :]), 0, operations.result_type(*parts))
+    for array, begin, end in zip(arrays, [0, *ends], ends, strict=False):
+        joined[_along(joined, axis, slice(begin, end))] = array
+    return joined
 
 
-def _total(operation: str, recorder: Recorder, a: Any) -> Any:
-    return recorder.traced(operations.total(operation, recorder.operand(a)))
+@stands_for(np.gradient)
+def _gradient(recorder: Recorder, f: Any, *spacings: Any, axis: Any = None, edge_order: int = 1) -> Any:
+    axes = normalize_axis_tuple(range(f.ndim) if axis is None else axis, f.ndim)
+    steps = spacings * len(axes) if len(spacings) == 1 else spacings or (1.0,) * len(axes)
+    if edge_order != 1 or len(steps) != len(axes) or not all(map(is_number, steps)):
+        options = {"axis": axis, "edge_order": edge_order}
+        return call_on_host(np.gradient, (f, *spacings), options, "so; it takes even spacings, and edges of order 1")
+    f = f if f.dtype.kind == "f" else f.astype(np.float64)
+    slopes = tuple(np.empty_like(f) for _ in axes)
+    for slope, along, step in zip(slopes, axes, steps, strict=True):
+        part = functools.partial(_along, f, along)
+        slope[part(slice(1, -1))] = (f[part(slice(2, None))] - f[part(slice(-2))]) / (2.0 * step)
+        slope[part(0)] = (f[part(1)] - f[part(0)]) / step
+        slope[part(-1)] = (f[part(-1)] - f[part(-2)]) / step
+    return slopes if len(slopes) > 1 else slopes[0]
 
 
-_sum = _reduction(np.sum)(functools.partial(_total, "sum"))
-_max = _reduction(np.max, np.amax)(functools.partial(_total, "max"))
-_min = _reduction(np.min, np.amin)(functools.partial(_total, "min"))
-_reduction(np.any)(lambda recorder, a: _max(recorder, a.astype(bool)))
-_reduction(np.all)(lambda recorder, a: _min(recorder, a.astype(bool)))
-_reduction(np.count_nonzero)(lambda recorder, a: _sum(recorder, a.astype(bool)))
+@stands_for(np.flip)
+def _flip(recorder: Recorder, m: Any, axis: Any = None) -> Any:
+    axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
+    return m[tuple(slice(None, None, -1 if along in axes else 1) for along in range(m.ndim))]
 
 
-@_reduction(np.mean)
-def _mean(recorder: Recorder, a: Any) -> Any:
-    return (_sum(recorder, a.astype(np.float64)) / a.size).astype(a.dtype if a.dtype.kind == "f" else np.float64)
+def _reordered(function: Any, recorder: Recorder, a: Any, *operands: Any, **options: Any) -> Any:
+    """NumPy itself reorders an array whose lengths are the axes' numbers."""
+    return a._with_axes(function(np.empty(range(a.ndim)), *operands, **options).shape)
 
 
-@_reduction(np.var)
-def _variance(recorder: Recorder, a: Any) -> Any:
-    return _mean(recorder, np.square(a - _mean(recorder, a)))
-
-
-_reduction(np.std)(lambda recorder, a: np.sqrt(_variance(recorder, a)))
-
-
-@stands_for(np.linalg.norm)
-def _norm(recorder: Recorder, x: Any, ord: Any = None, **options: Any) -> Any:
-    is_euclidean = ord is None or (ord, x.ndim) in ((2, 1), ("fro", 2))
-    if options or not (is_euclidean or (x.ndim == 1 and ord in (1, np.inf))):
-        return call_on_host(np.linalg.norm, (x, ord), options, "so; write the norm with np.abs, np.sum or np.max")
-    x = x if x.dtype.kind == "f" else x.astype(np.float64)
-    if not is_euclidean:
-        return np.sum(np.abs(x)) if ord == 1 else np.max(np.abs(x))
-    cells = recorder.operand(x)
-    squares = (
-        recorder.traced(Total("sum", cells, squares=True).ref())
-        if x.size and cells.value.is_on_devices
-        else np.sum(x * x)
-    )
-    return np.sqrt(squares).astype(x.dtype)
-
-
-def _inner_product(function: Any, recorder: Recorder, a: Any, b: Any) -> Any:
-    if np.shape(a) != np.shape(b) or (function is not np.vdot and np.ndim(a) != 1):
-        return call_on_host(function, (a, b), {}, "on matrices; for an inner product, write np.sum(a * b)")
-    products = a * b
-    return np.sum(products).astype(products.dtype)
-
-
-for _function in (np.dot, np.vdot, np.inner, np.matmul):
-    FUNCTIONS[_function] = functools.partial(_inner_product, _function)
+for _function in (np.transpose, np.moveaxis, np.swapaxes):
+    FUNCTIONS[_function] = functools.partial(_reordered, _function)
+FUNCTIONS[np.divmod] = lambda recorder, a, b: (a // b, a % b)

@@ -50,6 +50,10 @@ def _layout_of(array: Any) -> Any:
     return None if array is None else (array.shape, array.dtype)
 
 
+def _snapshot_of(array: NDArray[Any]) -> Any:
+    return _layout_of(array), np.asarray(array).tobytes(), np.asarray(getattr(array, "mask", False)).tobytes()
+
+
 def _is_steady(thing: Any) -> bool:
     """Of a library's things, its code is. Any other object may have a state that cannot be seen."""
     is_code = callable(thing) or isinstance(thing, ModuleType) or hasattr(thing, "__get__")
@@ -129,7 +133,7 @@ class Guards:
                 self._add_owner(owner.__name__, owner, substituted)
 
     def _visit(self, label: str, thing: Any, substituted: bool) -> None:
-        if type(thing) is Traced:
+        if isinstance(thing, Traced):
             self.escaped = label
             return
         if thing is _MISSING or isinstance(thing, _IMMUTABLE) or (id(thing), substituted) in self._seen:
@@ -160,8 +164,10 @@ class Guards:
             self._checks.append(lambda: _layout_of(now()) == layout)
         elif isinstance(array, np.ndarray):
             self.plain_arrays.append((label, array))
-            cells = array.shape, array.dtype, array.tobytes()
-            self._checks.append(lambda: (array.shape, array.dtype, array.tobytes()) == cells)
+            cells = _snapshot_of(array)
+            self._checks.append(lambda: _snapshot_of(array) == cells)
+            if array.dtype == object:
+                self._waiting.append((label, tuple(array.flat), False))
 
     def _visit_items(self, label: str, container: Any) -> None:
         views = (container.keys(), container.values()) if isinstance(container, dict) else (container,)

@@ -53,7 +53,8 @@ class _Lowering:
             self.results.append(_copy_of(value) if value in self.results else value)
         values = ancestry([*self.results, *totals])
         self.stored = choose_stored(values, set(self.results), dimensions)
-        self.placements = Placements(values, self.stored, set(self.results), dimensions)
+        self._at_origin = set(self.results)
+        self.placements = Placements(values, self.stored, self._at_origin, dimensions)
         self.periodic = [False] * dimensions
         self.stages: list[tuple[int, Stage]] = []
         for position, value in enumerate(self.results):
@@ -63,8 +64,9 @@ class _Lowering:
 
     def _moved_to_origin(self, value: Value) -> Value:
         copy = _copy_of(value)
-        copy.home = -1 if value.home is None else value.home
+        copy.home = value.home
         self.stored.add(copy)
+        self._at_origin.add(copy)
         return copy
 
     def _add_stages(self, waiting: list[Value]) -> None:
@@ -81,7 +83,7 @@ class _Lowering:
 
     def _stages_of(self, value: Value) -> list[Stage]:
         if isinstance(value, Total):
-            builder = _StageBuilder(self, value, self.placements.near(value.operands[0], value))
+            builder = _StageBuilder(self, value, self.placements.of(value))
             terms = builder.term(value.operands[0], builder.place)
             if terms.dtype != np.float32 or (value.operation == "sum" and not value.squares):
                 terms = cast(terms, value.dtype)

@@ -35,16 +35,14 @@ def shape_of(operand: Any) -> Shape:
 def _type_of(operand: Any) -> Any:
     """Python's int and float stand for themselves, since they take on the other operand's type."""
     if isinstance(operand, Ref):
-        return operand.value.dtype
+        return float if operand.value.is_pythons else operand.value.dtype
     sample = sample_of(operand)
     return type(sample) if type(sample) in (int, float) else np.asarray(sample).dtype
 
 
 def result_type(*operands: Any) -> DType:
     """As np.result_type."""
-    return checked(
-        np.result_type(*(each.value.dtype if isinstance(each, Ref) else sample_of(each) for each in operands))
-    )
+    return checked(np.result_type(*(kind() if isinstance(kind, type) else kind for kind in map(_type_of, operands))))
 
 
 def cell_by_cell(function: str, dtype: DType, *operands: Ref) -> Ref:

@@ -1,13 +1,12 @@
 """Decides which of a graph's values get memory on the devices, and in which cells of the grid each then lies."""
 
-import statistics
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from yoke.steps.graph import Constant, Element, Input, Map, Number, Ref, Roll, Total, Update, Value
 from yoke.steps.origin import refusal
-from yoke.steps.window import Axis, Shape, Window, fixed, whole
+from yoke.steps.window import Shape, Window, fixed, moving, whole
 
 
 class _Weight(NamedTuple):
@@ -80,80 +79,77 @@ def _cuts(values: list[Value], stored: set[Value], dimensions: int) -> set[Value
 
 
 class Placements:
-    """The grid's size, and for each stored value a window on the grid that has the value's shape."""
+    """For each stored value, a window on the grid that has the value's shape. The grid grows to hold them all."""
 
     def __init__(self, values: list[Value], stored: set[Value], at_origin: set[Value], dimensions: int) -> None:
         self._stored = stored
         self._at_origin = at_origin
         self._updates = {value.base: value for value in reversed(values) if isinstance(value, Update)}
-        shapes = [value.shape for value in stored if len(value.shape) == dimensions]
+        shapes = [value.shape for value in stored if isinstance(value, Input) or value in at_origin]
         self.size: Shape = tuple(max(lengths) for lengths in zip([1] * dimensions, *shapes, strict=True))
         self._windows: dict[Value, Window] = {}
-        for value in values:
-            if value in stored:
+        for value in sorted(values, key=lambda value: not isinstance(value, Input)):
+            if value in stored or isinstance(value, Total):
                 self.of(value)
 
     def of(self, value: Value) -> Window:
-        """Where a stored value lies."""
+        """Where a stored value lies, or where a total's terms are computed."""
         if value not in self._windows:
-            self._windows[value] = self._choose(value)
+            cells = self._windows[value] = self._choose(value)
+            self.size = tuple(max(length, cells.span(axis)[1] + 1) for axis, length in enumerate(self.size))
         return self._windows[value]
 
     def _choose(self, value: Value) -> Window:
         if isinstance(value, Update):
             return self.of(value.base)
-        is_fixed = isinstance(value, Input) or value in self._at_origin or value.home is not None
-        if is_fixed and len(value.shape) == len(self.size):
+        if isinstance(value, Input) or value in self._at_origin or value.home is not None:
             return whole(value.shape)
         reads = [cells for operand in value.operands for cells in self._reads(operand)]
-        if not reads and len(value.shape) < len(self.size) and (update := self._updates.get(value)):
+        if not reads and (update := self._updates.get(value)):
             return self._along_update(update)
-        return self._amid(reads, value.shape, value)
-
-    def near(self, terms: Ref, reader: Value) -> Window:
-        """The cells in which to compute the terms of a total."""
-        return self._amid(list(self._reads(terms)), terms.window.shape, reader)
+        return self._amid(reads, value.operands[0].window.shape if isinstance(value, Total) else value.shape, value)
 
     def _along_update(self, update: Update) -> Window:
-        """A row that starts as zeros lies along the cells that it is given."""
-        given = self.near(update.source, update)
+        """An array that starts as zeros has the axes of the first cells that it is given."""
+        reads = list(self._reads(update.source))
+        if not reads:
+            return self._amid([], update.shape, update)
         axis_of = {axis.along: number for number, axis in enumerate(update.region.axes)}
-        axes = (axis if axis.along is None else Axis(axis_of[axis.along], 0, 1) for axis in given.axes)
+        given = self._amid(reads, update.region.shape, update).axes
+        taken = {axis_of[along] for along, _, _ in given if along is not None}
+        others = iter([axis for axis in range(len(update.shape)) if axis not in taken])
+        alongs = [next(others, None) if along is None else axis_of[along] for along, _, _ in given]
+        axes = (
+            axis if along is None else moving(along, 0, 1, update.shape[along])
+            for along, axis in zip(alongs, given, strict=True)
+        )
         return self._amid([Window(update.shape, tuple(axes))], update.shape, update)
 
     def _reads(self, start: Ref) -> Iterator[Window]:
-        """The grid's cells that computing these in place would read. A roll counts as none."""
+        """The grid's cells that computing these in place would read, of the values placed so far."""
         seen = {start}
         waiting = [start]
         while waiting:
             value, window = waiting.pop()
-            if value in self._stored:
-                yield self.of(value).through(window)
-            elif value.is_on_devices and not isinstance(value, Total):
-                inner = (Ref(operand, part.through(window)) for operand, part in value.operands if value.shape)
+            if value in self._stored and value in self._windows:
+                yield self._windows[value].through(window)
+            elif value.is_on_devices and value.shape and not isinstance(value, Update):
+                inner = (Ref(operand, part.through(window)) for operand, part in value.operands)
                 fresh = [ref for ref in inner if ref not in seen]
                 seen.update(fresh)
                 waiting += fresh
 
     def _amid(self, reads: list[Window], shape: Shape, value: Value) -> Window:
         """In the middle of what it reads, which keeps the offsets small."""
-        long_axes = sorted(axis for axis, length in enumerate(shape) if length > 1)
-        directions = Counter(tuple((along, step) for along, _, step in cells.axes) for cells in reads)
-        for direction, _ in directions.most_common():
-            if sorted(along for along, _ in direction if along is not None) != long_axes:
-                continue
-            alike = [cells for cells in reads if tuple((along, step) for along, _, step in cells.axes) == direction]
-            starts = [
-                statistics.median_low(cells.axes[axis].start for cells in alike) for axis in range(len(self.size))
-            ]
-            axes = tuple(Axis(along, start, step) for (along, step), start in zip(direction, starts, strict=True))
-            if self._holds(window := Window(shape, axes)):
-                return window
+        long_axes = [axis for axis, length in enumerate(shape) if length > 1]
+        alike: defaultdict[tuple[tuple[int | None, int], ...], list[Window]] = defaultdict(list)
+        for cells in reads:
+            if sorted(along for along, _, _ in cells.axes if along is not None) == long_axes:
+                alike[tuple((along, step) for along, _, step in cells.axes)].append(cells)
+        if alike:
+            each_axis = zip(*(cells.axes for cells in max(alike.values(), key=len)), strict=True)
+            return Window(shape, tuple(sorted(axes)[(len(axes) - 1) // 2] for axes in each_axis))
         missing = len(self.size) - len(shape)
-        if missing >= 0 and self._holds(window := Window(shape, (*[fixed(0)] * missing, *whole(shape).axes))):
-            return window
-        raise refusal(f"an array of shape {shape} does not fit the step's grid of {self.size}", value.origin)
-
-    def _holds(self, cells: Window) -> bool:
-        spans = map(cells.span, range(len(self.size)))
-        return all(least >= 0 and most < length for (least, most), length in zip(spans, self.size, strict=True))
+        if missing < 0:
+            raise refusal(f"an array of shape {shape} has more axes than the step's {len(self.size)}", value.origin)
+        return Window(shape, (*[fixed(0)] * missing, *whole(shape).axes))

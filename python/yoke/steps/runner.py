@@ -205,7 +205,10 @@ class Runner:
 
         def leaf(_: str, thing: Any) -> Any:
             if isinstance(thing, Value):
-                return made[thing] if thing.shape else self._scalars[thing](self._scalar)[()]
+                if thing.shape:
+                    return made[thing]
+                scalar = self._scalars[thing](self._scalar)[()]
+                return float(scalar) if thing.is_pythons else scalar
             if isinstance(thing, Source):
                 return trace.array_of(thing, call)
             return sample_of(thing) if type(thing) is not np.ndarray else thing.copy()

@@ -4,12 +4,15 @@ NumPy's protocols reach only calls that are given a stand-in. For the rest, the 
 whose globals are looked up here. The user's own functions and modules are never changed.
 """
 
+import dis
 import functools
-from types import CellType, FunctionType, MethodType, ModuleType
+import sys
+from types import CellType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from yoke.steps.functions import MAKERS
+from yoke.steps import functions, reductions  # noqa: F401 (they enter what they implement)
 from yoke.steps.literals import fresh
+from yoke.steps.makers import CONVERSIONS, MAKERS
 from yoke.steps.numbers import Varying, pinned
 from yoke.steps.origin import Origin, refusal
 from yoke.steps.recorder import Recorder
@@ -24,7 +27,7 @@ class Substitutes:
     """Gives each thing at most one substitute."""
 
     def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+        self.recorder = recorder
         self._known: dict[int, tuple[Any, Any]] = {}
         self._numbers: dict[tuple[str, int], tuple[Any, Any]] = {}
         self._objects: list[tuple[str, Any, Any, dict[str, Any]]] = []
@@ -36,9 +39,9 @@ class Substitutes:
         if id(thing) in self._known:
             return self._known[id(thing)][1]
         if is_array(thing) and thing.ndim > 0:
-            return self._remember(thing, self._recorder.adopt(name, thing))
+            return self._remember(thing, self.recorder.adopt(name, thing))
         if id(thing) in _MAKERS:
-            return self._remember(thing, functools.partial(_MAKERS[id(thing)], self._recorder))
+            return self._remember(thing, functools.partial(_MAKERS[id(thing)], self.recorder))
         if isinstance(thing, ModuleType) and (thing.__name__ in ("numpy", "math") or not is_from_library(thing)):
             return self._remember(thing, _Module(thing, self))
         if isinstance(thing, MethodType) and not is_from_library(thing.__self__):
@@ -88,6 +91,12 @@ class Substitutes:
                 vars(thing)[key] = pinned(value) if isinstance(value, Varying) else value
 
 
+def _is_about_to_call(frame: FrameType) -> bool:
+    """Tells `float(x)` from `dtype=float`. The lowest bit of LOAD_GLOBAL's argument prepares a call."""
+    opcode, argument = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
+    return dis.opname[opcode] == "LOAD_GLOBAL" and argument & 1 == 1
+
+
 class _Globals(dict[str, Any]):
     def __init__(self, real: dict[str, Any], substitutes: Substitutes) -> None:
         super().__init__({name: real[name] for name in ("__builtins__", "__name__", "__package__") if name in real})
@@ -95,6 +104,8 @@ class _Globals(dict[str, Any]):
         self._substitutes = substitutes
 
     def __missing__(self, name: str) -> Any:
+        if name in CONVERSIONS and name not in self._real and _is_about_to_call(sys._getframe(1)):
+            return functools.partial(CONVERSIONS[name], self._substitutes.recorder)
         return self._substitutes.of(name, self._real[name])
 
 

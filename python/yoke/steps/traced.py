@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -10,18 +10,31 @@ from numpy.typing import NDArray
 
 from yoke.steps import operations
 from yoke.steps.graph import Constant, DType, Map, Ref, Update, Value
-from yoke.steps.numbers import NUMBERS, Varying, pinned
+from yoke.steps.numbers import NUMBERS, Varying, pinned, sample_of
 from yoke.steps.origin import refusal
 from yoke.steps.sources import is_array
-from yoke.steps.window import Shape, Window, whole
+from yoke.steps.window import Shape, Window, moving, whole
 
 if TYPE_CHECKING:
     from yoke.steps.recorder import Recorder
 
 FUNCTIONS: dict[Any, Callable[..., Any]] = {}
-"""NumPy's functions that a step may call, and what stands for each. `functions` fills it."""
+"""NumPy's functions that a step may call, and what stands for each. `functions`, `makers` and `reductions` fill it."""
 
-_METHODS = ["sum", "max", "min", "mean", "any", "all", "clip", "round", "dot", "copy", "var", "std"]
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def stands_for(*functions: Any) -> Callable[[F], F]:
+    """Enters an implementation in `FUNCTIONS`."""
+
+    def enter(implementation: F) -> F:
+        FUNCTIONS.update(dict.fromkeys(functions, implementation))
+        return implementation
+
+    return enter
+
+
+_METHODS = ["sum", "max", "min", "mean", "any", "all", "clip", "round", "dot", "copy", "var", "std", "swapaxes"]
 _REDUCTIONS = {np.add: np.sum, np.maximum: np.max, np.minimum: np.min, np.logical_or: np.any, np.logical_and: np.all}
 
 
@@ -155,12 +168,23 @@ class Traced(NDArrayOperatorsMixin):
             return lambda *operands, **options: getattr(np, name)(self, *operands, **options)
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"'numpy.ndarray' object has no attribute {name!r}")
+        if name == "item" and not self.shape and self.dtype.kind == "f":
+            return lambda: TracedFloat.of(self)
         advice = "return the scalar as it is" if name in ("item", "tolist") else "keep to slices and arithmetic"
         return getattr(self._on_host(f"a step cannot use `.{name}` of an array on the devices; {advice}"), name)
 
     @property
     def real(self) -> "Traced":
         return self
+
+    @property
+    def T(self) -> "Traced":  # noqa: N802
+        return self._with_axes(range(self.ndim)[::-1])
+
+    def _with_axes(self, order: Sequence[int]) -> "Traced":
+        shape = tuple(self.shape[axis] for axis in order)
+        axes = tuple(moving(order.index(axis), 0, 1, length) for axis, length in enumerate(self.shape))
+        return Traced(self._recorder, self._memory, self._window.through(Window(shape, axes)))
 
     def astype(self, dtype: Any, *, copy: bool = True) -> Any:
         if not copy and self.dtype == dtype:
@@ -206,6 +230,35 @@ class Traced(NDArrayOperatorsMixin):
         if cells is None:
             raise refusal(cause)
         return cells
+
+
+class TracedFloat(Traced):
+    """Python's own float, as `float(u.max())` gives. Unlike np.float64, it takes on the type of an array."""
+
+    @classmethod
+    def of(cls, scalar: Traced) -> "TracedFloat":
+        """The same number."""
+        value = Map("cast", np.dtype(np.float64), (scalar._ref(),))
+        value.is_pythons = True
+        return cls(scalar._recorder, Memory(value))
+
+
+def _keeping_type(name: str) -> Callable[..., Any]:
+    """Python's operators on its own numbers give its own numbers."""
+
+    def apply(self: TracedFloat, *others: Any) -> Any:
+        result = getattr(Traced, name)(self, *others)
+        is_pythons = all(type(sample_of(other)) in (bool, int, float, TracedFloat) for other in others)
+        return TracedFloat.of(result) if is_pythons else result
+
+    return apply
+
+
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
+    for _method in (f"__{_name}__", f"__r{_name}__", f"__i{_name}__"):
+        setattr(TracedFloat, _method, _keeping_type(_method))
+for _method in ("__neg__", "__pos__", "__abs__"):
+    setattr(TracedFloat, _method, _keeping_type(_method))
 
 
 _FANCY = (

@@ -76,7 +76,8 @@ std::string nvrtc_settings(int architecture) {
   return settings;
 }
 
-CompiledKernel compile_with_nvrtc(const std::string& source, int architecture, const std::string& kernel) {
+CompiledKernel compile_with_nvrtc(const std::string& source, int architecture, const NvrtcRequest& request) {
+  const std::string& kernel = request.kernel;
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const EmbeddedHeader& header : embedded_headers()) {
@@ -87,6 +88,7 @@ CompiledKernel compile_with_nvrtc(const std::string& source, int architecture, c
   std::vector<const char*> words;
   words.reserve(options.size());
   for (const std::string& option : options) words.push_back(option.c_str());
+  if (!request.option.empty()) words.push_back(request.option.c_str());
 
   nvrtcProgram program = nullptr;
   const std::unique_ptr<nvrtcProgram, nvrtcResult (*)(nvrtcProgram*)> owner(&program, YOKE_NVRTC(nvrtcDestroyProgram));

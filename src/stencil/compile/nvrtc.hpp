@@ -27,7 +27,12 @@ struct CompiledKernel {
   std::string name;  ///< in the code, of the kernel that was asked for
 };
 
-/// Throws Unavailable if it cannot. `kernel`, if given, names an instance of a kernel template to compile.
-CompiledKernel compile_with_nvrtc(const std::string& source, int architecture, const std::string& kernel = "");
+struct NvrtcRequest {
+  std::string kernel;  ///< an instance of a kernel template to compile
+  std::string option;  ///< besides the usual ones
+};
+
+/// Throws Unavailable if it cannot.
+CompiledKernel compile_with_nvrtc(const std::string& source, int architecture, const NvrtcRequest& request = {});
 
 }  // namespace yoke::detail

@@ -10,7 +10,7 @@ std::string nvrtc_settings(int /*architecture*/) {
       "build yoke again");
 }
 
-CompiledKernel compile_with_nvrtc(const std::string& /*source*/, int architecture, const std::string& /*kernel*/) {
+CompiledKernel compile_with_nvrtc(const std::string& /*source*/, int architecture, const NvrtcRequest& /*request*/) {
   return {.log = nvrtc_settings(architecture)};
 }
 

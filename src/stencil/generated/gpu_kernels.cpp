@@ -21,6 +21,7 @@ struct Recipe {
   std::string_view shape;
   std::string_view kernel;
   std::vector<std::string_view> facts;
+  std::string_view option;
 };
 
 Recipe probe_recipe() {
@@ -37,11 +38,15 @@ Recipe plain_recipe(bool exact) {
 
 Recipe total_recipe() { return {"void", "total_partials<total_threads>", {"total_threads"}}; }
 
-Recipe rows_recipe(bool wide) {
+/// NVRTC's addresses in shared memory are twice as wide as nvcc's. The assembler would then spill in the loop of a wide
+/// kernel's mover, which costs Jacobi 13% on an H100. With sums it reaches nvcc's speed as it is.
+Recipe rows_recipe(const GeneratedFunctor& functor, bool wide) {
+  const bool spills = wide && functor.operands.count(Role::reduction) == 0;
   return {wide ? "RowShapes<W>::Wide" : "RowShapes<W>::Narrow",
           "fused_rows<W, Chosen>",
           {"Chosen::depth", "Chosen::period", "Chosen::threads / warp_lanes", "Chosen::width",
-           "RowRecord<W, Chosen>::bytes", "sizeof(SweepChain<W, Chosen>::Widened)"}};
+           "RowRecord<W, Chosen>::bytes", "sizeof(SweepChain<W, Chosen>::Widened)"},
+          spills ? "--ptxas-options=--register-usage-level=10" : ""};
 }
 
 Recipe planes_recipe() {
@@ -91,7 +96,8 @@ struct Built {
 
 /// As it is on disk: a line with the name and the facts, and then the code.
 std::string compile(const std::string& source, const Recipe& recipe, int architecture) {
-  const CompiledKernel compiled = compile_with_nvrtc(source, architecture, std::string(recipe.kernel));
+  const CompiledKernel compiled =
+      compile_with_nvrtc(source, architecture, {std::string(recipe.kernel), std::string(recipe.option)});
   std::string entry = compiled.name;
   for (std::size_t fact = 0; fact < recipe.facts.size(); ++fact) {
     const std::string label = fmt::format("yoke_fact{} = ", fact);
@@ -118,7 +124,7 @@ const Built& build(const GeneratedFunctor& functor, const Recipe& recipe, int ar
   static std::map<std::string, Entry> entries;
 
   const std::string source = source_of(functor, recipe);
-  const std::string name = fmt::format("{} for {}\n{}", recipe.kernel, architecture, source);
+  const std::string name = fmt::format("{} for {} {}\n{}", recipe.kernel, architecture, recipe.option, source);
   Entry& entry = (std::scoped_lock(mutex), entries[name]);
   const std::scoped_lock lock(entry.mutex);
   if (entry.built) return *entry.built;
@@ -165,7 +171,7 @@ GpuKernels load(const GeneratedFunctor& functor, const Device& device) {
   }
   const FusedForms forms = fused_forms(functor, architecture);
   for (const bool wide : forms.rows) {
-    const auto [function, facts] = loaded(rows_recipe(wide));
+    const auto [function, facts] = loaded(rows_recipe(functor, wide));
     kernels.fused_rows.push_back({function, facts[0], facts[1], facts[2], facts[3], facts[4], facts[5]});
   }
   if (forms.planes) {
@@ -209,7 +215,7 @@ void compile_generated(std::span<const std::shared_ptr<StageKernels>> stages, in
     const GeneratedFunctor* functor = generated_functor(*stage);
     const auto add = [&](const Recipe& recipe) { jobs.emplace_back([=] { build(*functor, recipe, architecture); }); };
     const FusedForms forms = fused_forms(*functor, architecture);
-    for (const bool wide : forms.rows) add(rows_recipe(wide));
+    for (const bool wide : forms.rows) add(rows_recipe(*functor, wide));
     if (forms.planes) add(planes_recipe());
     add(plain_recipe(false));
     add(probe_recipe());
