@@ -71,3 +71,16 @@ def test_a_step_waits_for_parts_to_be_given_back_and_then_sees_their_changes():
     expected["p"] *= 2
     staggered(**expected)
     assert_array_equal(state["p"], expected["p"])
+
+
+def test_a_step_that_depends_on_the_time_goes_on_from_its_first_step():
+    def drive(u, first, step):
+        u[0] = np.sin(0.1 * (first + step))
+        u[1:] += 0.5 * (u[:-1] - u[1:])
+
+    u, expected = yoke.zeros(50), np.zeros(50)
+    for first in (0, 20):
+        yoke.step(drive).run(20, u, first, yoke.step_number)
+    for step in range(40):
+        drive(expected, 0, step)
+    assert_array_equal(u, expected)

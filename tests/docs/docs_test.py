@@ -67,15 +67,16 @@ class Docs(unittest.TestCase):
             ROOT / "scripts/obstacles.py",
         ]
         sources = [file.read_text() for file in files]
+        run_by_pytest = [page.read_text() for page in ROOT.glob("docs/python*.md")]
         for page in PAGES:
             for language, sample in re.findall(r"^ *```(.*)\n((?s:.*?))^ *```", page.read_text(), re.MULTILINE):
                 with self.subTest(page=page.name, sample=sample):
                     self.assertIn(
                         language, ("cpp", "cmake", "csv", "json", "python", "sh", "text"), "name the block's language"
                     )
-                    is_run = language == "python" and page.name.startswith("python")  # by the package's tests
-                    if language in ("cpp", "python") and not is_run:
-                        self.assertTrue(any(is_quoted(sample, each) for each in sources), "add it to tests/docs")
+                    if language in ("cpp", "python"):
+                        places = sources + run_by_pytest if language == "python" else sources
+                        self.assertTrue(any(is_quoted(sample, each) for each in places), "add it to tests/docs")
 
     def test_the_umbrella_has_every_header_that_is_promised(self):
         public = {
