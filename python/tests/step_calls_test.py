@@ -67,6 +67,32 @@ def test_globals_may_change_between_calls(monkeypatch):
     assert compiled_so_far() == compiled
 
 
+def test_a_module_may_have_the_name_of_a_standard_one(tmp_path):
+    names = {"__name__": "wave", "__file__": str(tmp_path / "wave.py"), "speed": 2}
+    exec("def advance(u):\n    u *= speed", names)
+    u, step = np.ones(4), yoke.step(names["advance"])
+    step(u)
+    names["speed"] = 3
+    step(u)
+    assert_same_bits(u, np.full(4, 6.0))
+
+
+def test_a_step_may_have_inner_functions_that_rebind_its_variables():
+    def advance(u):
+        total = np.zeros(u.shape)
+
+        def add(shift):
+            nonlocal total
+            total[shift:] += u[:-shift]
+            total = total / 2
+
+        add(1)
+        add(2)
+        u[:] = total
+
+    check(advance, *random_arrays(30))
+
+
 def test_closures_and_objects_may_change_between_calls():
     @dataclass(slots=True)
     class Medium:
@@ -115,6 +141,18 @@ def test_a_number_that_equals_a_literal_or_another_is_still_an_argument():
         assert_same_bits(u, expected)
         compiled.add(compiled_so_far())
     assert len(compiled) == 1
+
+
+def test_a_vector_has_numpys_bits_whatever_numbers_it_meets(team):
+    def force(u, x, k):
+        u += np.tan(k * x) * np.exp(np.arange(30) * k / 30)
+
+    expected, x = random_arrays((9, 30), 30, dtype=np.float32)
+    u, step = expected.copy(), yoke.step(force)
+    for k in (0.3, 0.7, 1.1):
+        step(u, x, k)
+        force(expected, x, k)
+    assert_same_bits(u, expected)
 
 
 def test_numbers_may_set_slices_exponents_loops_and_branches():

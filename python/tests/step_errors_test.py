@@ -31,6 +31,8 @@ REFUSED = {
     "u[:] = np.sqrt(u > 0)": "not float16",
     "n += u": "cannot be cast to int32",
     "n[:] = n ** -1": "negative integer powers",
+    "np.add.at(x, [1], 1)": "use slices",
+    "w = x.copy(); column = w.reshape(-1, 1); w[0] = 1": "take that view afterwards",
     "x[:] = u[0]": "can only be read",
     "OUTSIDE.arrays[0][:] = u": "pass that array as an argument",
 }

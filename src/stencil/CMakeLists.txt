@@ -33,7 +33,8 @@ if(NOT TARGET CUDA::nvrtc)
   return()
 endif()
 
-file(GLOB public_headers RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/yoke/stencil/detail/device/*)
+file(GLOB public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
+     ${PROJECT_SOURCE_DIR}/include/yoke/stencil/detail/device/*)
 list(APPEND public_headers yoke/core/box.hpp yoke/core/function.hpp yoke/core/rounding.hpp yoke/core/detail/prelude.hpp
                            yoke/core/detail/warp.hpp yoke/stencil/access.hpp)
 set(private_headers stencil/compile/device/pipeline_args.hpp stencil/compile/device/tile_thread.cuh

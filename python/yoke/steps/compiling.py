@@ -8,6 +8,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from yoke import _core
+from yoke.errors import Unavailable
 from yoke.steps import cpu_code, gpu_code
 from yoke.steps.kernel import Kernel, bytes_of
 
@@ -73,4 +74,8 @@ def kernels_for(kernel: Kernel, name: str, may_run_alone: bool, for_host: bool) 
 def compile_for_gpus(kernels: Iterable[_core.Kernels], architectures: Iterable[int]) -> None:
     """Several at a time."""
     for architecture in set(architectures):
-        _core.compile_for_gpu(list(kernels), architecture)
+        try:
+            _core.compile_for_gpu(list(kernels), architecture)
+        except Unavailable as error:
+            advice = "pip install 'yoke-gpu[cuda]' brings its compiler, and yoke.set_devices('cpu') needs none"
+            raise Unavailable(f"the step cannot be compiled for a GPU ({error}); {advice}") from None

@@ -113,6 +113,11 @@ class Element(Value):
         self.fetched = fetched
 
 
+def counts_steps(value: Value) -> bool:
+    """Whether it is a number that differs from step to step."""
+    return isinstance(value, Number) and isinstance(value.number, Varying) and value.number.counts_steps
+
+
 def ancestry(roots: Iterable[Value], operands_of: Callable[[Value], Iterable[Value]] | None = None) -> list[Value]:
     """The roots and all that they are computed from, oldest first."""
     found = set(roots)

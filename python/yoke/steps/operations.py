@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from yoke.steps.evaluation import Evaluation
-from yoke.steps.graph import Constant, DType, Element, Map, Number, Ref, Total, Value
+from yoke.steps.graph import Constant, DType, Element, Map, Number, Ref, Total, Value, counts_steps
 from yoke.steps.literals import is_literal
 from yoke.steps.numbers import Varying, converted, pinned, sample_of
 from yoke.steps.origin import refusal
@@ -55,10 +55,9 @@ def cell_by_cell(function: str, dtype: DType, *operands: Ref) -> Ref:
         raise refusal(f"operands of shapes {listed} cannot be broadcast together") from None
     value = Map(function, dtype, tuple(Ref(value, window.broadcast_to(shape)) for value, window in operands))
     sources = [operand.value for operand in operands]
-    if not value.varies and all(isinstance(source, Constant | Number) for source in sources):
-        is_outer_product = math.prod(shape) > max(math.prod(source.shape) for source in sources)
-        if not is_outer_product:
-            return Constant(Evaluation(value)(lambda number: number.number)).ref()
+    is_on_host = all(isinstance(source, Constant | Number) and not counts_steps(source) for source in sources)
+    if is_on_host and math.prod(shape) <= max(math.prod(source.shape) for source in sources):  # no outer product
+        return Constant(Evaluation(value)(lambda number: pinned(number.number))).ref()
     return value.ref()
 
 

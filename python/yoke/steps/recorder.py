@@ -152,10 +152,8 @@ class Recorder:
         def leaf(value: Input | Number) -> Any:
             return pinned(value.number) if isinstance(value, Number) else self._cells_of(self.sources[value.number])
 
-        every_cell = Evaluation(cells.value)(leaf)
-        view = (every_cell if cells.window == whole(every_cell.shape) else gather(every_cell, cells.window)).view()
-        view.flags.writeable = False
-        return view
+        every_cell: NDArray[Any] = Evaluation(cells.value)(leaf)
+        return every_cell if cells.window == whole(every_cell.shape) else gather(every_cell, cells.window)
 
     def _fills_grid(self, shape: Shape) -> bool:
         return all(abs(length - most) <= min(16, most // 2) for length, most in zip(shape, self.size, strict=True))

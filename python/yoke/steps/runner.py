@@ -11,10 +11,10 @@ from yoke.array import Array, zeros
 from yoke.errors import Error
 from yoke.steps.call import Call, leaves_of, mapped
 from yoke.steps.evaluation import Evaluation
-from yoke.steps.graph import Input, Number, Total, Value, ancestry
+from yoke.steps.graph import Input, Number, Total, Value, ancestry, counts_steps
 from yoke.steps.kernel import TABLE_LENGTH
 from yoke.steps.lowering import lower
-from yoke.steps.numbers import Varying, sample_of
+from yoke.steps.numbers import sample_of
 from yoke.steps.program import Program, data_of
 from yoke.steps.recorder import Source
 from yoke.steps.schedule import Plan, schedule
@@ -227,5 +227,4 @@ class Runner:
 
 def _cell_of_steps(value: Value) -> int | None:
     """The tape's cell for a number that differs from step to step."""
-    number = value.number if isinstance(value, Number) else None
-    return number.cell if isinstance(number, Varying) and number.counts_steps else None
+    return value.number.cell if isinstance(value, Number) and counts_steps(value) else None

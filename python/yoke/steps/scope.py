@@ -2,6 +2,7 @@
 
 import dis
 import functools
+import os
 import sys
 import weakref
 from collections.abc import Callable
@@ -10,7 +11,8 @@ from typing import Any, NamedTuple
 
 from yoke.steps.sources import is_array
 
-_LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy", "yoke"}
+_PACKAGES = ("numpy", "scipy", "yoke")
+_STANDARD_FOLDER = os.path.dirname(os.__file__)
 
 
 class Names(NamedTuple):
@@ -19,7 +21,8 @@ class Names(NamedTuple):
     globals: frozenset[str]
     attributes: frozenset[str]
     imports: frozenset[str]
-    rebinds: bool  # whether it assigns to a global, or to a variable of an enclosing function
+    assigned_globals: frozenset[str]
+    assigned_cells: frozenset[str]  # variables of an enclosing function
 
 
 @functools.lru_cache(1024)
@@ -37,8 +40,8 @@ def names_in(code: CodeType) -> Names:
             *(each.attributes for each in inner)
         ),
         frozenset(named_by("IMPORT_NAME").union(*(each.imports for each in inner))),
-        bool(named_by("STORE_GLOBAL", "DELETE_GLOBAL") or named_by("STORE_DEREF") & set(code.co_freevars))
-        or any(each.rebinds for each in inner),
+        frozenset(named_by("STORE_GLOBAL", "DELETE_GLOBAL").union(*(each.assigned_globals for each in inner))),
+        frozenset(code.co_freevars) & named_by("STORE_DEREF").union(*(each.assigned_cells for each in inner)),
     )
 
 
@@ -53,14 +56,20 @@ def module_of(thing: Any) -> str:
 
 def is_from_library(thing: Any) -> bool:
     """Their code is taken to depend on its arguments alone."""
-    return module_of(thing).partition(".")[0] in _LIBRARIES
+    package = module_of(thing).partition(".")[0]
+    if package not in sys.stdlib_module_names:
+        return package in _PACKAGES
+    # A user's own module may be called `wave`, or `signal`.
+    names = thing.__globals__ if isinstance(thing, FunctionType) else getattr(sys.modules.get(package), "__dict__", {})
+    return not str(names.get("__file__")).endswith(".py") or names["__file__"].startswith(_STANDARD_FOLDER)
 
 
 def is_substituted(function: Any) -> bool:
     """Whether tracing runs a copy of the function that sees stand-ins. One that rebinds must see the real variables."""
-    return (
-        isinstance(function, FunctionType) and not is_from_library(function) and not names_in(function.__code__).rebinds
-    )
+    if not isinstance(function, FunctionType) or is_from_library(function):
+        return False
+    names = names_in(function.__code__)
+    return not names.assigned_globals and not names.assigned_cells
 
 
 def holds_arrays(thing: Any) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 
 from yoke._core import Formula, Operation, formula
 from yoke.steps.evaluation import Evaluation
-from yoke.steps.graph import Constant, Element, Map, Number, Total, Value
-from yoke.steps.numbers import Varying, sample_of
+from yoke.steps.graph import Constant, Element, Map, Number, Total, Value, counts_steps
+from yoke.steps.numbers import sample_of
 from yoke.steps.origin import refusal
 
 
@@ -70,7 +70,7 @@ def formula_of(test: Value, reduction_of: Callable[[Total], Formula]) -> Formula
             known[value] = known[value.fetched]
         elif isinstance(value, Total):
             known[value] = reduction_of(value)
-        elif isinstance(value, Number) and not (isinstance(value.number, Varying) and value.number.counts_steps):
+        elif isinstance(value, Number) and not counts_steps(value):
             known[value] = Formula(float(sample_of(value.number)))
         elif isinstance(value, Constant) and math.prod(value.shape) == 1:
             known[value] = Formula(float(value.cells.item()))

@@ -1,6 +1,7 @@
 """What a step's function gets in place of an array. Using it adds to a graph, and computes nothing."""
 
 import math
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -44,6 +45,7 @@ class Memory:
     def __init__(self, value: Value, input_number: int | None = None) -> None:
         self.value = value
         self.input_number = input_number
+        self.copies: list[weakref.ref[NDArray[Any]]] = []  # on the host, which NumPy's own views may be of
 
 
 class Traced(NDArrayOperatorsMixin):
@@ -88,7 +90,7 @@ class Traced(NDArrayOperatorsMixin):
     def __getitem__(self, index: Any) -> Any:
         parts = index if isinstance(index, tuple) else (index,)
         if not all(map(_is_basic, parts)):
-            return _read_only(self._on_host(_FANCY)[tuple(map(_index_on_host, parts))])
+            return self._on_host(_FANCY)[tuple(map(_index_on_host, parts))]
         is_cell = len(parts) == self.ndim and all(isinstance(part, int | np.integer) for part in parts)
         varying = [part for part in parts if isinstance(part, Varying)]
         counts_steps = any(part.counts_steps for part in varying)
@@ -117,6 +119,9 @@ class Traced(NDArrayOperatorsMixin):
         if 0 in region.shape or source == (memory.value, region):  # as after `u[1:] += x`
             return
         self._recorder.check_writable(memory)
+        memory.copies = [copy for copy in memory.copies if copy() is not None]
+        if memory.copies:
+            raise refusal("a view that one of NumPy's functions gave would miss this change; take that view afterwards")
         if region == whole(memory.value.shape):
             memory.value = operations.copied(source)
         else:
@@ -136,6 +141,8 @@ class Traced(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method == "reduce" and ufunc in _REDUCTIONS:
             return _REDUCTIONS[ufunc](inputs[0], **{"axis": 0, **options})  # type: ignore[operator]
+        if method == "at":
+            raise refusal(_FANCY)
         if method != "__call__" or not operations.is_supported(ufunc):
             return self.__array_function__(
                 ufunc if method == "__call__" else getattr(ufunc, method), (), inputs, options
@@ -229,7 +236,10 @@ class Traced(NDArrayOperatorsMixin):
         cells = self._recorder.on_host(self._ref())
         if cells is None:
             raise refusal(cause)
-        return cells
+        copy = cells.copy()
+        copy.flags.writeable = False
+        self._memory.copies.append(weakref.ref(copy))
+        return copy
 
 
 class TracedFloat(Traced):
@@ -288,13 +298,6 @@ def _index_on_host(part: Any) -> Any:
 
 def _cell_of(cells: NDArray[Any], *index: int) -> Any:
     return cells[index]
-
-
-def _read_only(result: Any) -> Any:
-    """It may be a view of a copy, so a write to it would be lost."""
-    if isinstance(result, np.ndarray) and result.base is not None:
-        result.flags.writeable = False
-    return result
 
 
 def call_on_host(function: Any, operands: Sequence[Any], options: dict[str, Any], advice: str = "") -> Any:
