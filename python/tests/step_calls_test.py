@@ -321,6 +321,13 @@ def test_lists_of_arrays_and_all_kinds_of_result(team):
     assert_same_bits(first["new"][0], expected["new"][0])
 
 
+def test_returned_copies_are_arrays_of_their_own():
+    (u,) = random_arrays((9, 12))
+    first, second = yoke.step(lambda u: (u.copy(), u.copy()))(u)
+    first += 1
+    assert_same_bits([first, second], [u + 1, u])
+
+
 def test_vectors_and_constants_are_built_with_all_of_numpy(team):
     def damp(u, x):
         profile = np.ones(len(x))

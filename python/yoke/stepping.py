@@ -69,6 +69,10 @@ class _Known:
     def __post_init__(self) -> None:
         self.computes_result = any(isinstance(leaf, Value) for leaf in leaves_of(self.trace.returned))
 
+    def is_worth_keeping(self) -> bool:
+        """Once another trace has been needed."""
+        return self.trace.guards.hold() and not any(runner.temporaries.holds_much for runner in self.runners.values())
+
 
 class Step(Generic[R]):
     """A function that `yoke.step` has made a step. Its arguments are yoke's arrays, NumPy's and numbers."""
@@ -171,7 +175,7 @@ class Step(Generic[R]):
         if alike:
             self._varying |= alike.trace.changed_numbers(call)
         known = _Known(call.signature, Trace(self._function, call, step, self._varying))
-        kept = [other for other in self._known[: _MOST_TRACES - 1] if other.trace.guards.hold()]
+        kept = [other for other in self._known[: _MOST_TRACES - 1] if other.is_worth_keeping()]
         self._known = kept if known.trace.why_each_step else [known, *kept]
         return known
 

@@ -1,6 +1,5 @@
 """Runs a trace on a team: lends arrays to its program, gives that its numbers, and collects what comes back."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,22 +10,22 @@ from yoke.array import Array, zeros
 from yoke.errors import Error
 from yoke.steps.call import Call, leaves_of, mapped
 from yoke.steps.evaluation import Evaluation
-from yoke.steps.graph import Input, Number, Total, Value, ancestry, counts_steps
+from yoke.steps.graph import Number, Total, Value, ancestry
 from yoke.steps.kernel import TABLE_LENGTH
 from yoke.steps.lowering import lower
 from yoke.steps.numbers import sample_of
 from yoke.steps.program import Program, data_of
 from yoke.steps.recorder import Source
 from yoke.steps.schedule import Plan, schedule
-from yoke.steps.sources import cells_of, check_writable
+from yoke.steps.series import Series
+from yoke.steps.sources import check_writable
 from yoke.steps.staging import Staging
 from yoke.steps.stop_test import formula_of
+from yoke.steps.temporaries import Temporaries
 from yoke.steps.trace import Trace
 
 ProgramFor = Callable[[Plan, list[str], _core.Team, bool, bool], Program]
 """Takes a plan, the names of its slots, a team, and whether totals are exact and have a history."""
-
-_MOST_KEPT_BYTES = 16 << 20  # of temporaries that outlive the arrays that they were made for
 
 
 class Runner:
@@ -37,43 +36,29 @@ class Runner:
     ) -> None:
         self._trace = trace
         self._team = team
-        returned = [leaf for leaf in leaves_of(trace.returned) if returns and isinstance(leaf, Value)]
-        self._new_arrays = list(dict.fromkeys(value for value in returned if value.shape))
-        self._records = [(record, Evaluation(record.scalar)) for record in trace.recorder.recorded]
-        self._scalars = {value: Evaluation(value) for value in [*returned, *filter(None, [test])] if not value.shape}
-        evaluations = [*self._scalars.values(), *(evaluation for _, evaluation in self._records)]
-        totals = list(dict.fromkeys(total for evaluation in evaluations for total in evaluation.totals))
-        self._written = [source for source in trace.sources if source.is_written]
-        changed = [source.memory.value for source in self._written]
-        read = {value for value in ancestry([*changed, *self._new_arrays, *totals]) if isinstance(value, Input)}
-        unchanged = [source for source in trace.sources if source.start in read and not source.is_written]
-        self._sources = [(source, source.is_written) for source in (*unchanged, *self._written)]
-        arrays = [*(source.start for source in unchanged), *changed, *self._new_arrays]
-        lowered = lower(arrays, totals, trace.recorder.dimensions)
-        self._plan = schedule(lowered, [source.start for source, _ in self._sources], totals)
-        self._data = data_of(self._plan)
-        self._played = [use.what for _, use in self._data if use.kind == "table"]
-        self._played += [record.position.cell for record, _ in self._records]
-        self._played += [cell for _, each in self._records for cell in filter(None, map(_cell_of_steps, each.values))]
-        self._given = {
-            slot: self._upload(np.frombuffer(given.cells, given.dtype)) for slot, given in self._plan.given.items()
-        }
-        self._small_scratch: dict[Any, list[Array]] = {}
-        self._results: dict[Value, Array] = {}
-        self._histories: list[Any] = []
-        names = [source.name for source, _ in self._sources]
-        names += [f"temporary {number + 1}" for number in range(len(self._plan.slots) - len(names))]
-        is_exact = test is None or bool(self._records)  # a run that a test ends takes its last totals exactly anyway
-        self._program = (
-            program_for(self._plan, names, team, is_exact, bool(self._records)) if self._plan.actions else None
-        )
         self._test = test
         self.steps_done = 0  # in the latest run, even if that raised
+        self._results: dict[Value, Array] = {}
 
-    def _upload(self, cells: Any) -> Array:
-        array = zeros(self._plan.size, cells.dtype, self._team)
-        array[...] = cells.reshape(self._plan.size)
-        return array
+        returned = [leaf for leaf in leaves_of(trace.returned) if returns and isinstance(leaf, Value)]
+        self._new_arrays = list(dict.fromkeys(value for value in returned if value.shape))
+        self._scalars = {value: Evaluation(value) for value in [*returned, *filter(None, [test])] if not value.shape}
+        records = trace.recorder.recorded
+        self._series = {
+            number: Series([record for record in records if record.source == number])
+            for number in dict.fromkeys(record.source for record in records)
+        }
+        users: list[Evaluation | Series] = [*self._scalars.values(), *self._series.values()]
+        self._sources, self._plan = _plan(trace, self._new_arrays, [total for each in users for total in each.totals])
+        self.temporaries = Temporaries(self._plan, len(self._sources) + len(self._new_arrays), team)
+
+        self._data = data_of(self._plan)
+        self._played = [use.what for _, use in self._data if use.kind == "table"]
+        self._played += [cell for series in self._series.values() for cell in series.cells]
+        names = [source.name for source, _ in self._sources]
+        names += [f"temporary {number + 1}" for number in range(len(self._plan.slots) - len(names))]
+        is_exact = test is None or bool(records)  # a run that a test ends takes its last totals exactly anyway
+        self._program = program_for(self._plan, names, team, is_exact, bool(records)) if self._plan.actions else None
 
     def _lend(self, call: Call, staging: Staging) -> list[_core.Field]:
         trace, team = self._trace, self._team
@@ -86,7 +71,7 @@ class Runner:
         if len(arrays) < len(self._plan.slots):
             self._results = {value: zeros(value.shape, value.dtype, team) for value in self._new_arrays}
             arrays += self._results.values()
-            arrays += self._temporaries(len(arrays), arrays[0] if arrays else None)
+            arrays += self.temporaries.arrays(arrays[0] if arrays else None)
         return [array.field for array in arrays]
 
     def _check_writable(self, source: Source, call: Call) -> None:
@@ -94,24 +79,6 @@ class Runner:
             (other.name, self._trace.array_of(other, call)) for other in self._trace.sources if other is not source
         ]
         check_writable(source.name, self._trace.array_of(source, call), others + self._trace.guards.plain_arrays)
-
-    def _temporaries(self, first: int, keeper: Array | None) -> list[Array]:
-        plan = self._plan
-        pool = self._small_scratch
-        if math.prod(plan.size) * sum(dtype.itemsize for dtype in plan.slots[first:]) > _MOST_KEPT_BYTES:
-            pool = {} if keeper is None else keeper.scratch
-        used: dict[Any, int] = {}
-        arrays = []
-        for slot, dtype in enumerate(plan.slots[first:], first):
-            if slot in self._given:
-                arrays.append(self._given[slot])
-                continue
-            spares = pool.setdefault((plan.size, dtype), [])
-            used[dtype] = used.get(dtype, 0) + 1
-            if len(spares) < used[dtype]:
-                spares.append(zeros(plan.size, dtype, self._team))
-            arrays.append(spares[used[dtype] - 1])
-        return arrays
 
     def _load(self, program: Program, call: Call, rows: list[list[Any]]) -> None:
         """Gives the program whatever data it does not have yet."""
@@ -133,13 +100,13 @@ class Runner:
         tape, program = self._trace.tape, self._program
         self.steps_done = 0
         rows: list[list[Any]] = []
-        if tape.each_step or self._records:
+        if tape.each_step or self._series:
             # A test may pass soon, so the numbers of later steps are worked out by degrees.
             most = min(most, TABLE_LENGTH, most if self._test is None else max(first, 256))
             rows = tape.play_steps(range(first, first + most), self._played)
             most = len(rows)
-        for record, _ in self._records:
-            self._check_writable(self._trace.sources[record.source], call)
+        for number in self._series:
+            self._check_writable(self._trace.sources[number], call)
         if program is None:
             self.steps_done = most
             self._record(call, staging, rows)
@@ -152,8 +119,7 @@ class Runner:
             passed = program.step.run(program.slots, fields, most, test, lambda done, _: progress(first + done))
         finally:
             self.steps_done = program.step.steps_done
-            if self._records:
-                self._histories = [np.array(reduction.take_history()) for reduction in program.reductions]
+            if self._series:
                 self._record(call, staging, rows[: self.steps_done])
         if passed and self._test and not self._scalars[self._test](self._scalar):
             cause = "the stopping test meets the root of a negative number, or an integer that has overflowed"
@@ -168,28 +134,13 @@ class Runner:
         return self._program.reductions[self._plan.reduction_of[total]]
 
     def _record(self, call: Call, staging: Staging, rows: Sequence[Sequence[Any]]) -> None:
-        if not rows or not self._records:
+        histories = [np.array(each.take_history()) for each in (self._program.reductions if self._program else ())]
+        if not rows:
             return
-        columns = dict(zip(self._played, map(np.array, zip(*rows, strict=True)), strict=True))
-
-        def leaf(value: Number | Total) -> Any:
-            if isinstance(value, Total):
-                return self._histories[self._plan.reduction_of[value]]
-            cell = _cell_of_steps(value)
-            return columns[cell] if cell else sample_of(value.number)
-
-        for number in {record.source for record, _ in self._records}:
+        played = dict(zip(self._played, map(np.array, zip(*rows, strict=True)), strict=True))
+        for number, series in self._series.items():
             vector = self._trace.array_of(self._trace.sources[number], call)
-            mine = [
-                (columns[record.position.cell], each(leaf)) for record, each in self._records if record.source == number
-            ]
-            positions, values = (
-                np.stack(np.broadcast_arrays(mine[0][0], *part)[1:], 1).ravel() for part in zip(*mine, strict=True)
-            )
-            cells = cells_of(vector) if isinstance(vector, Array) else vector
-            cells[positions] = values  # in the order of the steps, so the latest stays
-            if isinstance(vector, Array):
-                vector[...] = cells
+            series.fill(vector, played, lambda total: histories[self._plan.reduction_of[total]])
             staging.forget(vector)
 
     def result(self, call: Call, step: int) -> Any:
@@ -225,6 +176,13 @@ class Runner:
         return self._program.step.explain(self._program.slots, fields)
 
 
-def _cell_of_steps(value: Value) -> int | None:
-    """The tape's cell for a number that differs from step to step."""
-    return value.number.cell if isinstance(value, Number) and counts_steps(value) else None
+def _plan(trace: Trace, new_arrays: list[Value], totals: list[Total]) -> tuple[list[tuple[Source, bool]], Plan]:
+    """The user's arrays that fill the first slots, each with whether it is written, and the plan."""
+    totals = list(dict.fromkeys(totals))
+    written = [source for source in trace.sources if source.is_written]
+    results = [*(source.memory.value for source in written), *new_arrays]
+    needed = set(ancestry([*results, *totals]))
+    read = [source for source in trace.sources if source.start in needed and not source.is_written]
+    lowered = lower([*(source.start for source in read), *results], totals, trace.recorder.dimensions)
+    plan = schedule(lowered, [source.start for source in read + written], totals)
+    return [(source, source.is_written) for source in read + written], plan

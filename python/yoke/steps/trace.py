@@ -8,6 +8,7 @@ from typing import Any
 from yoke.array import is_tracing
 from yoke.steps import operations
 from yoke.steps.call import Call, is_plain_number, leaves_of, mapped, step_number
+from yoke.steps.graph import Map, Value
 from yoke.steps.guards import Guards
 from yoke.steps.literals import fresh
 from yoke.steps.numbers import Tape, Varying
@@ -45,6 +46,7 @@ class Trace:
         self.guards = Guards(roots)
         self.recorder = Recorder(self.tape, [array.shape for array in call.arrays] or self.guards.shapes)
         self.sources = self.recorder.sources
+        self._returned_arrays: dict[int, Value] = {}
         self.stand_ins = self.within(self._call, function, call, named)
         self.returned = self.within(mapped, self.stand_ins, self._result_of)
         self._argument_count = len(call.arrays)
@@ -107,7 +109,12 @@ class Trace:
         if leaf.shape and (leaf.ndim != self.recorder.dimensions or leaf.size == 0):
             cause = f"a step on {self.recorder.dimensions}D arrays cannot return one of shape {leaf.shape}"
             return leaf._on_host(f"{cause}; keep its axes, as `u[:1, :]` does")
-        return operations.copied(self.recorder.operand(leaf))
+        if leaf.shape and id(leaf) not in self._returned_arrays:  # an array of its own, even if another has equal cells
+            self._returned_arrays[id(leaf)] = self._unshared(operations.copied(self.recorder.operand(leaf)))
+        return self._returned_arrays[id(leaf)] if leaf.shape else operations.copied(self.recorder.operand(leaf))
+
+    def _unshared(self, value: Value) -> Value:
+        return Map("cast", value.dtype, (value.ref(),)) if value in self._returned_arrays.values() else value
 
     def _why_each_step(self, roots: list[tuple[str, Any]]) -> str:
         if not self.guards.hold():
