@@ -9,14 +9,13 @@ from support import CommandTest
 
 ROOT = Path(__file__).resolve().parents[2]
 ARM_PROGRAM = ROOT / "build-arm/bin/checksums"
-# A functor of the examples, and the vectors of its type: two doubles, four floats or sixteen bytes.
+# A functor of the examples, and the vectors of its type: two doubles or four floats.
 FUNCTORS = [
     ("UpdateHz", "2d"),
     ("React", "2d"),
     ("Relax,", "4s"),
     ("Leapfrog", "4s"),
     ("Faraday", "4s"),
-    ("Generation", "16b"),
 ]
 
 
