@@ -70,4 +70,4 @@ configure-python: configure
 	bash -ec 'source scripts/tools.sh; configure_python'
 
 clean:
-	rm -rf build build-arm build-asan build-fuzz build-package build-sycl build-tsan build-volta
+	rm -rf build build-arm build-asan build-fuzz build-hip build-hip-nvidia build-package build-sycl build-tsan build-volta

@@ -28,7 +28,8 @@ add_library(yoke_bench STATIC
 )
 yoke_kernel_sources(feedback_steps.cpp fusion_programs.cpp montecarlo.cpp multisplit.cpp random_field.cpp
                     solver_problems.cpp stencil_support.cpp stencils.cpp table_rows.cpp)
-if(YOKE_WITH_CUDA)
+if(YOKE_GPU_LANGUAGE)
+  yoke_kernel_sources(cuda_calls.cu plain_gpu.cu plain_stencils.cu)
   target_sources(yoke_bench PRIVATE cuda_calls.cu plain_gpu.cu plain_stencils.cu)
 else()
   target_sources(yoke_bench PRIVATE cuda_calls_absent.cpp plain_no_gpu.cpp)

@@ -2,6 +2,7 @@
 #include <yoke/runtime/parallel.hpp>
 
 #include "cuda_calls.hpp"
+#include "gpu_runtime.cuh"
 
 namespace yoke::bench {
 namespace {

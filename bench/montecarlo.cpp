@@ -93,7 +93,9 @@ void bench_montecarlo(const Context& context) {
     if (std::abs(whole.prices[call] - sums[2 * call] / paths) <= 10 * whole.errors[call] + 1e-3) continue;
     throw Error("the baseline disagrees on the price of call " + std::to_string(call));
   }
-  const char* baseline = context.on_gpu() ? "a plain cuRAND kernel" : "OpenMP and <random>";
+  const char* baseline = !context.on_gpu()                                         ? "OpenMP and <random>"
+                         : context.device().info().libraries == GpuLibraries::cuda ? "a plain cuRAND kernel"
+                                                                                   : "a plain kernel";
   context.report({name, alone.value, "Gpath/s", {{baseline, alone.baseline.median}}});
 
   Timed split{monte_carlo(context.first_device(4), calls), paths};

@@ -1,8 +1,12 @@
+#ifndef __HIP__
 #include <curand_kernel.h>
+#endif
 
 #include <yoke/core/error.hpp>
 #include <yoke/core/size.hpp>
+#include <yoke/montecarlo/random.hpp>
 
+#include "gpu_runtime.cuh"
 #include "plain.hpp"
 
 namespace yoke::bench {
@@ -39,14 +43,41 @@ __global__ void jacobi_sweep(const T* __restrict__ in, const T* __restrict__ rhs
   atomicAdd(squared_change, static_cast<double>(squares));
 }
 
+#ifdef __HIP__
+/// Philox and Box-Muller, as in cuRAND.
+class Normals {
+ public:
+  __device__ explicit Normals(unsigned sequence) : counter_{0, 0, sequence, 0} {}
+  __device__ float4 next() {
+    const auto bits = philox(counter_, 1);
+    ++counter_[0];
+    const auto radius = [&](int word) { return sqrtf(-2 * logf((static_cast<float>(bits[word]) + 0.5F) * 0x1p-32F)); };
+    const auto angle = [&](int word) { return static_cast<float>(bits[word]) * 0x1.921fb6p-30F; };
+    return {radius(0) * __sinf(angle(1)), radius(0) * __cosf(angle(1)), radius(2) * __sinf(angle(3)),
+            radius(2) * __cosf(angle(3))};
+  }
+
+ private:
+  std::array<std::uint32_t, 4> counter_;
+};
+#else
+class Normals {
+ public:
+  __device__ explicit Normals(unsigned sequence) { curand_init(1, sequence, 0, &state_); }
+  __device__ float4 next() { return curand_normal4(&state_); }
+
+ private:
+  curandStatePhilox4_32_10_t state_{};
+};
+#endif
+
 __global__ void price_call(const PlainCalls batch) {
   const PlainCall call = batch.calls[blockIdx.x];
-  curandStatePhilox4_32_10_t state;
-  curand_init(1, blockIdx.x * threads + threadIdx.x, 0, &state);
+  Normals normal_numbers(blockIdx.x * threads + threadIdx.x);
   float sum = 0;
   float squares = 0;
   for (int path = 4 * threadIdx.x; path < batch.paths; path += 4 * threads) {
-    const float4 four = curand_normal4(&state);
+    const float4 four = normal_numbers.next();
     const float normals[] = {four.x, four.y, four.z, four.w};
     for (const float normal : normals) {
       const float payoff = fmaxf(fmaf(call.spot, __expf(fmaf(call.deviation, normal, call.drift)), -call.strike), 0);

@@ -4,6 +4,7 @@
 #include <yoke/core/error.hpp>
 #include <yoke/core/size.hpp>
 
+#include "gpu_runtime.cuh"
 #include "plain_stencils.hpp"
 
 namespace yoke::bench {

@@ -7,7 +7,7 @@ foreach(name IN LISTS HEADERS)
   string(APPEND entries "      {\"${name}\", R\"header(${text})header\"},\n")
   unset(path)
 endforeach()
-file(WRITE ${OUTPUT} "#include \"stencil/compile/nvrtc.hpp\"
+file(WRITE ${OUTPUT} "#include \"stencil/compile/compiler.hpp\"
 
 std::span<const yoke::detail::EmbeddedHeader> yoke::detail::embedded_headers() {
   static constexpr EmbeddedHeader headers[] = {

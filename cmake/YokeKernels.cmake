@@ -1,10 +1,10 @@
 # Shared by yoke's own build and by projects that use it, whether installed or as a subproject.
 
-# yoke_kernel_sources(<file>...) has these .cpp files compiled by nvcc or the SYCL compiler if yoke has that back end,
+# yoke_kernel_sources(<file>...) has these .cpp files compiled by nvcc, or the HIP or SYCL compiler, as yoke was,
 # so that their functors run on GPUs as well as CPUs, and has them optimised in all but Debug builds. It is a macro
 # because a function cannot enable a language.
 macro(yoke_kernel_sources)
-  if(YOKE_WITH_CUDA AND NOT CMAKE_CUDA_COMPILER_LOADED)
+  if(YOKE_GPU_LANGUAGE STREQUAL "CUDA" AND NOT CMAKE_CUDA_COMPILER_LOADED)
     if(CMAKE_CURRENT_FUNCTION)
       message(FATAL_ERROR "yoke_kernel_sources cannot enable CUDA inside a function; add CUDA to project()")
     endif()
@@ -13,6 +13,12 @@ macro(yoke_kernel_sources)
     endif()
     enable_language(CUDA)
   endif()
+  if(YOKE_GPU_LANGUAGE STREQUAL "HIP")
+    if(NOT CMAKE_HIP_COMPILER_LOADED)
+      enable_language(HIP)
+    endif()
+    _yoke_add_probes()
+  endif()
   if(YOKE_WITH_SYCL AND NOT CMAKE_SYCL_COMPILER_LOADED)
     _yoke_enable_sycl()
   endif()
@@ -20,7 +26,9 @@ macro(yoke_kernel_sources)
 endmacro()
 
 function(_yoke_choose_compiler)
-  if(YOKE_WITH_CUDA)
+  if(YOKE_GPU_LANGUAGE STREQUAL "HIP")
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE HIP)
+  elseif(YOKE_GPU_LANGUAGE STREQUAL "CUDA")
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
     _yoke_keep_ptx(${ARGN})
   elseif(YOKE_WITH_SYCL)
@@ -32,7 +40,20 @@ function(_yoke_choose_compiler)
   set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug,Release>>:-O3>)
 endfunction()
 
-# Steps are fused from their functors' PTX, which an architecture named as `90-real` or `native` would leave out.
+# On AMD's GPUs, steps are fused from their functors' IR, which a second command adds to each object of this folder.
+function(_yoke_add_probes)
+  if(NOT CMAKE_HIP_COMPILE_OBJECT MATCHES yoke-add-probes)
+    list(JOIN CMAKE_HIP_COMPILER_LAUNCHER "' '" launcher)
+    if(launcher)
+      set(launcher "'${launcher}'")
+    endif()
+    set(compile "${launcher} <CMAKE_HIP_COMPILER> <DEFINES> <INCLUDES> <FLAGS> -x hip <SOURCE>")
+    set(CMAKE_HIP_COMPILE_OBJECT ${CMAKE_HIP_COMPILE_OBJECT}
+        "'${CMAKE_CURRENT_FUNCTION_LIST_DIR}/yoke-add-probes' <OBJECT> ${compile}" PARENT_SCOPE)
+  endif()
+endfunction()
+
+# On NVIDIA's, steps are fused from their functors' PTX, which an architecture named as `90-real` or `native` would leave out.
 function(_yoke_keep_ptx)
   set(architectures ${CMAKE_CUDA_ARCHITECTURES})
   if(architectures MATCHES "^(native|all|all-major)$")

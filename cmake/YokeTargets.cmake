@@ -4,11 +4,13 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_EXTENSIONS OFF)
+set(CMAKE_HIP_STANDARD 20)
+set(CMAKE_HIP_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 function(yoke_enable_warnings target)
   target_compile_options(${target} PRIVATE
-    $<$<COMPILE_LANGUAGE:CXX,SYCL>:-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers>
+    $<$<COMPILE_LANGUAGE:CXX,HIP,SYCL>:-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers>
     $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers>)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${YOKE_WARNINGS_AS_ERRORS})
 endfunction()

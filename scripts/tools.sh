@@ -66,6 +66,19 @@ need_arm() {
   [[ -d $YOKE_ARM_SYSROOT ]] || scripts/arm-sysroot "$YOKE_ARM_SYSROOT"
 }
 
+# Exports what has CMake take a ROCm that is put together from distributions' packages. It compiles and links, no more.
+need_rocm() {
+  scripts/install-packages clang-22 clang-tools-22 libclang-rt-22-dev lld-22 llvm-22
+  export ROCM_PATH=$tools/rocm HIPCXX=/usr/bin/clang++-22
+  export HIP_DEVICE_LIB_PATH=$ROCM_PATH/lib/amdgcn/bitcode
+  # The runtime finds its newer C++ library beside itself, where programs must not find libcurl.
+  export LDFLAGS=-Wl,--allow-shlib-undefined,--as-needed
+  export HIPFLAGS="-Wl,--allow-shlib-undefined -Qunused-arguments -D__AMDGCN_WAVEFRONT_SIZE=64" # these headers expect the compiler to say
+  [[ -e $ROCM_PATH/lib/libamdhip64.so ]] ||
+    install_from_conda_forge "$ROCM_PATH" "HIP's runtime" hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3 || return
+  [[ -d $ROCM_PATH/include/hip ]] || scripts/hip-headers "$ROCM_PATH"
+}
+
 # Exports SYCLCXX.
 need_dpcpp() {
   [[ -z ${SYCLCXX:-} ]] || return 0

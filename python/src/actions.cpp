@@ -53,7 +53,7 @@ std::vector<int> architectures_of(const Team& team) {
   std::vector<int> architectures;
   for (const Device& device : team.local_devices()) {
     if (device.info().runs_host_code) continue;
-    if (!device.info().runs_warp_kernels)
+    if (device.info().backend != "cuda")
       throw Unavailable("steps written in Python run on CPUs and CUDA GPUs, not on " + device.label());
     architectures.push_back(detail::gpu_traits(device).architecture);
   }

@@ -1,7 +1,7 @@
 yoke_add_library(assembly
   SOURCES devices.cpp simulation.cpp
   PUBLIC yoke::runtime yoke::topology
-  PRIVATE yoke::backend_cpu yoke::backend_cuda yoke::backend_sim yoke::backend_sycl)
+  PRIVATE yoke::backend_cpu yoke::backend_gpu yoke::backend_sim yoke::backend_sycl)
 
 target_sources(yoke_assembly PRIVATE team.cpp)
 target_link_libraries(yoke_assembly
@@ -19,10 +19,10 @@ yoke_export(yoke)
 target_link_libraries(yoke_yoke
   INTERFACE yoke::assembly yoke::collective yoke::diagnose yoke::montecarlo yoke::solve yoke::stencil yoke::table)
 
-# For other projects' programs only. cxx_std_20 does not reach the files that nvcc compiles, and yoke's modules are not
+# For other projects' programs only. cxx_std_20 does not reach the files that nvcc or HIP compiles, and yoke's modules are not
 # beside those programs.
 set(as_subproject $<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>)
-set(standard $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+set(standard $<$<COMPILE_LANGUAGE:CUDA,HIP>:-std=c++20>)
 target_compile_options(yoke_core INTERFACE $<BUILD_INTERFACE:$<${as_subproject}:${standard}>> $<INSTALL_INTERFACE:${standard}>)
 if(TARGET yoke_nvshmem)
   target_link_options(yoke_assembly INTERFACE

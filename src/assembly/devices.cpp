@@ -12,7 +12,7 @@
 #include <yoke/core/notice.hpp>
 
 #include "backends/cpu/cpu.hpp"
-#include "backends/cuda/cuda.hpp"
+#include "backends/gpu/open.hpp"
 #include "backends/sycl/sycl.hpp"
 
 namespace yoke {
@@ -34,8 +34,21 @@ struct Entry {
   Backend& (*open)();
 };
 
-constexpr std::array entries{Entry{"cuda", opened<cuda::open>}, Entry{"sycl", opened<sycl_backend::open>},
-                             Entry{"cpu", opened<cpu::open>}};
+Backend& no_cuda() {
+  throw Unavailable("this build has no cuda back end; install the CUDA toolkit, 12.8 or later, and build yoke again");
+}
+
+Backend& no_hip() {
+  throw Unavailable("this build has no hip back end; install ROCm, and build yoke again with -DYOKE_WITH_HIP=ON");
+}
+
+/// Best first, so that the first is the one of `cuda` and `hip` that was built, if either was.
+std::array<Entry, 4> entries() {
+  const Entry sycl{"sycl", opened<sycl_backend::open>};
+  const Entry host{"cpu", opened<cpu::open>};
+  if (gpu::built_backend() == "hip") return {{{"hip", opened<gpu::open>}, sycl, host, {"cuda", no_cuda}}};
+  return {{{"cuda", gpu::built_backend().empty() ? no_cuda : opened<gpu::open>}, sycl, host, {"hip", no_hip}}};
+}
 
 std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
@@ -85,8 +98,10 @@ std::vector<Device> partitions_of(const Device& whole, std::size_t count) {
 std::vector<Device> choose_hardware(std::string_view text) {
   const auto split = cut_at(text, '/');
   const auto list = cut_at(text, ':');
-  const auto* entry = std::ranges::find(entries, trimmed(text), &Entry::name);
-  if (entry == entries.end()) throw InputError("use auto, cuda, cuda:0,2, cuda:0/4, sycl, cpu, cpu/4 or sim:FILE");
+  const std::array all = entries();
+  const auto* entry = trimmed(text) == "gpu" ? all.begin() : std::ranges::find(all, trimmed(text), &Entry::name);
+  if (entry == all.end())
+    throw InputError("use auto, cuda, cuda:0,2, cuda:0/4, hip, gpu, sycl, cpu, cpu/4 or sim:FILE");
   const std::vector<std::size_t> ordinals = parse_ordinals(list);
   const std::size_t parts = split ? parse_number(*split, "a number of parts") : 1;
   if (parts < 1 || parts > most_partitions) {
@@ -139,7 +154,7 @@ std::vector<Device> devices(std::string_view choice) {
 
 std::vector<BackendStatus> backends() {
   std::vector<BackendStatus> all;
-  for (const Entry& entry : entries) {
+  for (const Entry& entry : entries()) {
     BackendStatus& status = all.emplace_back(BackendStatus{.name = std::string(entry.name)});
     try {
       status.devices = entry.open().devices();

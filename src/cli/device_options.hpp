@@ -10,7 +10,8 @@ namespace yoke::cli {
 
 /// Adds `--devices`, whose value is for `yoke::devices`.
 inline CLI::Option* add_devices_option(CLI::App& command, std::string& choice) {
-  return command.add_option("--devices", choice, "auto, cuda, cuda:0,2, cuda:0/4, sycl, cpu, cpu/4 or sim:FILE")
+  return command
+      .add_option("--devices", choice, "auto, cuda, cuda:0,2, cuda:0/4, hip, gpu, sycl, cpu, cpu/4 or sim:FILE")
       ->capture_default_str();
 }
 

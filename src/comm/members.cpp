@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include <fmt/core.h>
@@ -14,17 +13,21 @@ namespace {
 
 Member describe(const Device& device) {
   const DeviceInfo& info = device.info();
-  return {host_name(), info.uuid, info.partition, info.runs_host_code, info.works_with_cuda_libraries};
+  return {host_name(), info.uuid, info.partition, info.runs_host_code, info.libraries};
 }
 
 std::vector<Member> gather(ProcessGroup& group, const Member& mine) {
   const auto hosts = group.all_gather_text(mine.host);
   const auto uuids = group.all_gather_text(mine.uuid);
   const auto partitions = group.all_gather_values<int>({&mine.partition, 1});
-  const std::array abilities{mine.runs_host_code, mine.works_with_cuda_libraries};
-  const auto able = group.all_gather_values<std::array<bool, 2>>({&abilities, 1});
+  struct Abilities {
+    bool runs_host_code;
+    GpuLibraries libraries;
+  } const abilities{mine.runs_host_code, mine.libraries};
+  const auto able = group.all_gather_values<Abilities>({&abilities, 1});
   std::vector<Member> all(hosts.size());
-  for (std::size_t i = 0; i < all.size(); ++i) all[i] = {hosts[i], uuids[i], partitions[i], able[i][0], able[i][1]};
+  for (std::size_t i = 0; i < all.size(); ++i)
+    all[i] = {hosts[i], uuids[i], partitions[i], able[i].runs_host_code, able[i].libraries};
   return all;
 }
 
@@ -57,8 +60,6 @@ Members::Members(std::vector<Device> local_devices, std::shared_ptr<ProcessGroup
                                  other - all.begin()));
   }
 }
-
-bool Members::work_with_cuda_libraries() const { return all.front().works_with_cuda_libraries; }
 
 bool Members::on_one_host() const {
   return std::ranges::all_of(all, [&](const Member& member) { return member.host == all.front().host; });

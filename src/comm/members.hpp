@@ -17,7 +17,7 @@ struct Member {
   std::string uuid;
   int partition = 0;
   bool runs_host_code = true;
-  bool works_with_cuda_libraries = false;
+  GpuLibraries libraries = GpuLibraries::none;
 };
 
 /// A team as its transports see it. They share it with the team, and may outlive the team.
@@ -27,7 +27,7 @@ struct Members {
 
   [[nodiscard]] int size() const { return static_cast<int>(all.size()); }
   [[nodiscard]] int first_local() const { return group->rank(); }
-  [[nodiscard]] bool work_with_cuda_libraries() const;
+  [[nodiscard]] GpuLibraries libraries() const { return all.front().libraries; }
   [[nodiscard]] bool on_one_host() const;
   /// How many of the team's devices, this one included, are the same physical device as `device`.
   [[nodiscard]] int sharing(int device) const;

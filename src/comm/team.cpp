@@ -44,7 +44,8 @@ std::string shape_obstacle(const Members& members, const Model& model, const Mod
   if (model.driver == Driver::process_per_device && members.local.size() > 1) {
     return fmt::format("it needs a process for each device; start it with mpirun -n {}", members.size());
   }
-  if (model.graphs && !members.local.front().info().captures_graphs) return "it needs CUDA GPUs, for their graphs";
+  if (model.graphs && !members.local.front().info().captures_graphs)
+    return "it needs CUDA or HIP GPUs, for their graphs";
   return "";
 }
 
@@ -145,7 +146,7 @@ const Model& Team::choose_model(std::string_view name, const ModelFlags& flags,
     std::string fault = obstacle(*model, flags);
     // GPUs in several processes are expected to take the first choice, so its obstacle is worth a notice too.
     const bool is_expected = name == "auto" && model == order.front() && processes().size() > 1 &&
-                             impl().members->work_with_cuda_libraries();
+                             impl().members->libraries() != GpuLibraries::none;
     if (!fault.empty() && !is_expected) continue;
     if (fault.empty()) fault = fault_between_ranks(*this, *model, flags, pairs);
     if (fault.empty()) {

@@ -1,39 +1,35 @@
 #include <optional>
 
-#include <dlfcn.h>
+#include <yoke/core/error.hpp>
 
+#include "core/shared_library.hpp"
 #include "plan/clp_library.hpp"
 
 namespace yoke::detail {
 namespace {
 
-std::optional<ClpLibrary> load() {
-  void* library = dlopen(YOKE_CLP_LIBRARY, RTLD_LAZY);
-  if (library == nullptr) library = dlopen("libClp.so.1", RTLD_LAZY);
-  if (library == nullptr) return std::nullopt;
-  bool complete = true;
-  const auto look_up = [&]<class Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(dlsym(library, name));
-    complete = complete && function != nullptr;
-  };
+std::optional<ClpLibrary> load() try {
+  const SharedLibrary library("Clp", {YOKE_CLP_LIBRARY, "libClp.so.1"});
   ClpLibrary clp{};
-  look_up(clp.new_model, "Clp_newModel");
-  look_up(clp.delete_model, "Clp_deleteModel");
-  look_up(clp.set_log_level, "Clp_setLogLevel");
-  look_up(clp.set_primal_tolerance, "Clp_setPrimalTolerance");
-  look_up(clp.set_dual_tolerance, "Clp_setDualTolerance");
-  look_up(clp.load_problem, "Clp_loadProblem");
-  look_up(clp.add_columns, "Clp_addColumns");
-  look_up(clp.change_row_limits, "Clp_chgRowUpper");
-  look_up(clp.change_column_limits, "Clp_chgColumnUpper");
-  look_up(clp.change_objective, "Clp_chgObjCoefficients");
-  look_up(clp.limit_iterations, "Clp_setMaximumIterations");
-  look_up(clp.iterations, "Clp_numberIterations");
-  look_up(clp.primal_simplex, "Clp_primal");
-  look_up(clp.is_optimal, "Clp_isProvenOptimal");
-  look_up(clp.column_values, "Clp_getColSolution");
-  look_up(clp.row_prices, "Clp_getRowPrice");
-  return complete ? std::optional(clp) : std::nullopt;
+  library.bind(clp.new_model, "Clp_newModel");
+  library.bind(clp.delete_model, "Clp_deleteModel");
+  library.bind(clp.set_log_level, "Clp_setLogLevel");
+  library.bind(clp.set_primal_tolerance, "Clp_setPrimalTolerance");
+  library.bind(clp.set_dual_tolerance, "Clp_setDualTolerance");
+  library.bind(clp.load_problem, "Clp_loadProblem");
+  library.bind(clp.add_columns, "Clp_addColumns");
+  library.bind(clp.change_row_limits, "Clp_chgRowUpper");
+  library.bind(clp.change_column_limits, "Clp_chgColumnUpper");
+  library.bind(clp.change_objective, "Clp_chgObjCoefficients");
+  library.bind(clp.limit_iterations, "Clp_setMaximumIterations");
+  library.bind(clp.iterations, "Clp_numberIterations");
+  library.bind(clp.primal_simplex, "Clp_primal");
+  library.bind(clp.is_optimal, "Clp_isProvenOptimal");
+  library.bind(clp.column_values, "Clp_getColSolution");
+  library.bind(clp.row_prices, "Clp_getRowPrice");
+  return clp;
+} catch (const Unavailable&) {
+  return std::nullopt;
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ list(TRANSFORM planner_sources PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 yoke_add_library(planner
   SOURCES ${planner_sources}
   PUBLIC yoke::topology
-  PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE nlohmann_json::nlohmann_json)
 if(planner_has_clp)
   target_include_directories(yoke_planner SYSTEM PRIVATE ${YOKE_CLP_INCLUDE_DIR})
   set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/clp_library.cpp

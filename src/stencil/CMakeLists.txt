@@ -6,7 +6,7 @@ yoke_add_library(stencil
           files/field_files.cpp files/step_values.cpp files/stored_fields.cpp files/time_series.cpp files/value_uses.cpp
           generated/gpu_kernels.cpp generated/host_kernel.cpp generated/stage.cpp
           compile/iteration_source.cpp compile/kernel_cache.cpp compile/kernel_source.cpp compile/lift.cpp
-          compile/lift_function.cpp compile/lift_instruction.cpp compile/ptx.cpp
+          compile/marks.cpp
           plan/checks.cpp plan/describe.cpp plan/fusing.cpp plan/gpu_costs.cpp plan/gpu_schedule.cpp plan/gpu_tiles.cpp
           plan/halos.cpp plan/host_costs.cpp plan/host_schedule.cpp plan/pass_plan.cpp plan/pipeline.cpp plan/rewind.cpp
           plan/scalar_code.cpp plan/scalar_passes.cpp plan/script.cpp plan/side_rules.cpp plan/step_graph.cpp
@@ -28,15 +28,29 @@ target_compile_options(yoke_stencil PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:--expt-rel
 # The library reads functors from their PTX.
 target_compile_options(yoke_stencil PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:--no-compress>)
 
-if(NOT TARGET CUDA::nvrtc)
-  target_sources(yoke_stencil PRIVATE compile/nvrtc_absent.cpp)
+if(YOKE_GPU_LANGUAGE STREQUAL HIP)
+  target_sources(yoke_stencil PRIVATE compile/llvm/expressions.cpp compile/llvm/lift_probe.cpp compile/llvm/module.cpp)
+  set(compiler compile/hiprtc.cpp)
+  set(compiler_library ${YOKE_HIPRTC_LIBRARY})
+  set(compiler_name libhiprtc.so)
+else()
+  target_sources(yoke_stencil PRIVATE compile/ptx/lift_function.cpp compile/ptx/lift_instruction.cpp
+                                      compile/ptx/lift_probe.cpp compile/ptx/module.cpp)
+  set(compiler compile/nvrtc.cpp)
+  set(compiler_library ${CUDA_nvrtc_LIBRARY})
+  set(compiler_name libnvrtc.so.${CUDAToolkit_VERSION_MAJOR})
+endif()
+
+if(NOT YOKE_GPU_LANGUAGE OR NOT compiler_library)
+  target_sources(yoke_stencil PRIVATE compile/compiler_absent.cpp)
   return()
 endif()
 
 file(GLOB public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
      ${PROJECT_SOURCE_DIR}/include/yoke/stencil/detail/device/*)
 list(APPEND public_headers yoke/core/box.hpp yoke/core/function.hpp yoke/core/rounding.hpp yoke/core/detail/prelude.hpp
-                           yoke/core/detail/warp.hpp yoke/stencil/access.hpp)
+                           yoke/core/detail/compiler.hpp yoke/core/detail/warp.cuh yoke/core/detail/warp.hpp
+                           yoke/stencil/access.hpp)
 set(private_headers stencil/compile/device/pipeline_args.hpp stencil/compile/device/tile_thread.cuh
                     stencil/compile/device/words.cuh)
 list(TRANSFORM public_headers PREPEND ${PROJECT_SOURCE_DIR}/include/ OUTPUT_VARIABLE public_paths)
@@ -46,10 +60,12 @@ add_custom_command(OUTPUT embedded_headers.cpp
           "-DHEADERS=${public_headers};${private_headers}" -P ${PROJECT_SOURCE_DIR}/cmake/YokeEmbed.cmake
   DEPENDS ${public_paths} ${private_paths} ${PROJECT_SOURCE_DIR}/cmake/YokeEmbed.cmake
   VERBATIM)
-target_sources(yoke_stencil PRIVATE compile/nvrtc.cpp embedded_headers.cpp)
-target_link_libraries(yoke_stencil PRIVATE ${CMAKE_DL_LIBS})
-cmake_path(GET CUDA_nvrtc_LIBRARY PARENT_PATH nvrtc_folder)
-list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE nvrtc_includes)
-set_source_files_properties(compile/nvrtc.cpp PROPERTIES
-  COMPILE_OPTIONS "${nvrtc_includes}"
-  COMPILE_DEFINITIONS "YOKE_NVRTC_NAME=\"libnvrtc.so.${CUDAToolkit_VERSION_MAJOR}\";YOKE_NVRTC_FOLDER=\"${nvrtc_folder}\"")
+
+# A library of its own, so that the vendor's headers reach no other file.
+add_library(yoke_kernel_compiler OBJECT ${compiler})
+cmake_path(GET compiler_library PARENT_PATH compiler_folder)
+target_compile_definitions(yoke_kernel_compiler PRIVATE YOKE_RTC_NAME="${compiler_name}" YOKE_RTC_FOLDER="${compiler_folder}")
+target_include_directories(yoke_kernel_compiler PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(yoke_kernel_compiler PRIVATE yoke::core yoke_gpu_headers fmt::fmt)
+yoke_enable_warnings(yoke_kernel_compiler)
+target_sources(yoke_stencil PRIVATE embedded_headers.cpp $<TARGET_OBJECTS:yoke_kernel_compiler>)

@@ -3,8 +3,8 @@ yoke_add_library(table
           shard.cpp table.cpp value_lists.cpp
   PUBLIC yoke::comm yoke::io
   PRIVATE yoke::collective)
-if(YOKE_WITH_CUDA) # tables have no SYCL kernels
-  yoke_kernel_sources(kernels.cpp list_kernels.cpp route_kernels.cpp)
+if(YOKE_GPU_LANGUAGE) # tables have no SYCL kernels
+  yoke_kernel_sources(gpu_kernels.cu kernels.cpp list_kernels.cpp route_kernels.cpp)
   target_sources(yoke_table PRIVATE gpu_kernels.cu)
 else()
   target_sources(yoke_table PRIVATE no_gpu.cpp)

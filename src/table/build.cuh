@@ -25,8 +25,13 @@ struct Bins {
 
 inline constexpr unsigned sort_threads = BuildPlan::most_ways;  // so that each way has a thread
 inline constexpr unsigned sort_blocks = 2;                      ///< on each multiprocessor
+#ifdef YOKE_HIP
+inline constexpr unsigned sort_bytes = 64;  // so that a tile and its counters fit in 64 KiB
+#else
+inline constexpr unsigned sort_bytes = 128;
+#endif
 template <class Word>
-inline constexpr unsigned sort_items = 128 / sizeof(Pair<Word>);  ///< of each thread
+inline constexpr unsigned sort_items = sort_bytes / sizeof(Pair<Word>);  ///< of each thread
 template <class Word>
 inline constexpr unsigned sort_tile = sort_items<Word> * sort_threads;
 
@@ -37,7 +42,7 @@ __device__ __forceinline__ unsigned sum_of_earlier_threads(unsigned mine) {
   unsigned sum = mine;
 #pragma unroll
   for (unsigned step = 1; step < warp_lanes; step *= 2) {
-    const unsigned earlier = __shfl_up_sync(all_warp_lanes, sum, step);
+    const unsigned earlier = shuffle_up(sum, step);
     if (lane >= step) sum += earlier;
   }
   if (lane == warp_lanes - 1) warp_sums[threadIdx.x / warp_lanes] = sum;
@@ -150,7 +155,11 @@ __global__ void __launch_bounds__(sort_threads, sort_blocks)
 }
 
 inline constexpr unsigned build_threads = 256;
-inline constexpr int build_registers = 40;  ///< with more, fewer blocks would fit than shared memory allows
+#ifdef YOKE_AMD
+#define YOKE_BUILD_BOUNDS __launch_bounds__(build_threads)
+#else
+#define YOKE_BUILD_BOUNDS __maxnreg__(40)  // with more registers, fewer blocks would fit than shared memory allows
+#endif
 
 /// What a build does beyond keeping each key's first value, which is known at compile time to keep that one lean.
 enum class Extra : std::uint8_t { none, combines, tells_outcomes };
@@ -158,9 +167,8 @@ enum class Extra : std::uint8_t { none, combines, tells_outcomes };
 /// A block for each region. In shared memory all the keys come before all the values, which spreads them over the
 /// banks.
 template <class Word, Extra Does>
-__global__ void __maxnreg__(build_registers)
-    build_regions(const Slots<Word> table, const Bins<Word> fine, const InsertJob job, const bool untouched,
-                  const Pile spill) {
+__global__ void YOKE_BUILD_BOUNDS build_regions(const Slots<Word> table, const Bins<Word> fine, const InsertJob job,
+                                                const bool untouched, const Pile spill) {
   constexpr bool tells = Does == Extra::tells_outcomes;
   const Op op = Does == Extra::none ? Op::keep : job.op;
   constexpr unsigned chunks = region_bytes / sizeof(Chunk<Word>);
@@ -173,7 +181,7 @@ __global__ void __maxnreg__(build_registers)
   const unsigned size = fine.size(blockIdx.x);
   if (size == 0) return;
   const Pair<Word>* pairs = fine.begin(blockIdx.x);
-  Pair<Word> next = pairs[min(threadIdx.x, size - 1)];
+  Pair<Word> next = pairs[min(unsigned{threadIdx.x}, size - 1)];
 
   const Region<Word> home = table.region_at(blockIdx.x * region_buckets);
   auto* stored = reinterpret_cast<Chunk<Word>*>(home.words);
@@ -200,7 +208,7 @@ __global__ void __maxnreg__(build_registers)
       new_keys += outcome == Insertion::added;
       if (outcome == Insertion::not_stored) spill.push(table.key_of(pair.hash), pair.value);
     }
-    __syncwarp();
+    sync_lanes();
   }
   add_over_block(job.added, new_keys);
 

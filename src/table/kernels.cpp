@@ -12,7 +12,7 @@ template <class Word, class Use>
 YOKE_FUNCTION void for_hashes(const Slots<Word>& table, const Column& keys, std::size_t begin, std::size_t end,
                               const Use& use) {
   for (std::size_t i = begin; i < end; ++i) {
-#ifndef __CUDA_ARCH__
+#ifndef YOKE_GPU_CODE
     constexpr std::size_t ahead = 16;
     if (i + ahead < end) __builtin_prefetch(table.bucket(table.home_of(table.hash_of(keys.get<Word>(i + ahead)))));
 #endif

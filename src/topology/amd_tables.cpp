@@ -9,14 +9,10 @@
 
 #include "topology/formats.hpp"
 #include "topology/groups.hpp"
+#include "topology/xgmi.hpp"
 
 namespace yoke::detail {
 namespace {
-
-// The amdgpu driver's weights. Its count of hops is 1 for any route over XGMI, so only these tell which are direct.
-constexpr int partition_weight = 13;  // between partitions of one GPU
-constexpr int hop_weight = 15;        // for each XGMI link on the route
-constexpr int partitioned_hop_weight = (2 * partition_weight) + hop_weight;
 
 /// The one table with any of these words in its title, or null.
 const PasteTable* find_table(const Paste& paste, std::initializer_list<std::string_view> words) {
@@ -86,17 +82,9 @@ class Paths {
     if (weights_ == nullptr && !states_bandwidths_ && machine.size() > 2) {
       throw InputError("only the table of weights tells which XGMI links are direct; give the tool's whole output");
     }
-    const int weight = number_in(weights_, from, to);
     const auto [of_a_lane, of_all_lanes] = bandwidth_in(bandwidths_, from, to);
-    const bool direct =
-        weight > 0 ? weight <= hop_weight || weight == partitioned_hop_weight : of_all_lanes > 0 || !states_bandwidths_;
-    if (!direct) return {.kind = over_pcie(machine, from, to).kind, .peer_access = true};
-
-    Link link{.kind = weight == partition_weight ? LinkKind::local : LinkKind::xgmi, .peer_access = true};
-    if (is_fabric(link.kind)) link.lanes = of_a_lane > 0 ? std::min(of_all_lanes / of_a_lane, max_link_lanes) : 1;
-    const double stated = of_all_lanes / 1000.0;
-    if (stated > 0 && stated != link.gb_per_second()) link.measured_gb_per_second = stated;
-    return link;
+    const XgmiRoute route{number_in(weights_, from, to), of_a_lane, of_all_lanes, states_bandwidths_};
+    return route.direct_link().value_or(Link{.kind = over_pcie(machine, from, to).kind, .peer_access = true});
   }
 
  private:

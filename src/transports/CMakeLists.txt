@@ -1,5 +1,5 @@
 # Where NVIDIA's wheels put NCCL and NVSHMEM, if the Python on the path has any.
-if(YOKE_WITH_CUDA)
+if(YOKE_GPU_LANGUAGE STREQUAL CUDA)
   execute_process(COMMAND python3 -c "import nvidia; print(*nvidia.__path__, sep=';', end='')"
                   OUTPUT_VARIABLE yoke_nvidia_wheels ERROR_QUIET)
 endif()

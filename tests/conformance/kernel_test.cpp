@@ -99,7 +99,7 @@ TEST_P(Conformance, AFunctorFromAHostCompilerRunsOnHostDevicesOnly) {
   int calls = 0;
   const auto run = [&] { parallel_for(stream, 1, [count = &calls](std::int64_t) { ++*count; }); };
   if (!a().info().runs_host_code) {
-    EXPECT_TRUE(throws<Unavailable>(run, a().info().backend == "cuda" ? "with nvcc" : "with the SYCL compiler"));
+    EXPECT_TRUE(throws<Unavailable>(run, a().info().kernel_compiler));
     return;
   }
   run();
@@ -126,8 +126,8 @@ Subject simulated(const std::string& name, bool peer_access) {
 
 INSTANTIATE_TEST_SUITE_P(All, Conformance,
                          testing::Values(chosen("Cpu", "cpu"), chosen("CpuPartitions", "cpu/3"), simulated("Sim", true),
-                                         simulated("SimWithoutPeers", false), chosen("Gpu", "cuda"),
-                                         chosen("GpuPartitions", "cuda:0/4")),
+                                         simulated("SimWithoutPeers", false), chosen("Gpu", "gpu"),
+                                         chosen("GpuPartitions", "gpu:0/4")),
                          testing::PrintToStringParamName());
 
 }  // namespace

@@ -111,7 +111,7 @@ TEST_P(Conformance, ThreadsDriveTheDevicesAtOnce) {
 
 TEST_P(Conformance, AGraphReplaysWorkAcrossDevicesOrIsRefused) {
   const Stream stream(a());
-  if (a().info().kernel_kind != KernelKind::cuda) {
+  if (!a().info().captures_graphs) {
     EXPECT_TRUE(throws<Unavailable>([&] { detail::capture(stream, [] {}); }, "cannot capture a graph"));
     return;
   }

@@ -33,7 +33,7 @@ EXPERIMENT = "include/yoke/stencil/detail/experiment.hpp"
 INTERFACE = {"backends": "runtime", "transports": "comm"}
 
 # Other projects' headers, and the files that may include them. Examples and benchmarks are users' code, and may too.
-CUDA_FOLDERS = ["src/backends/cuda/*", "src/transports/nccl/*", "src/transports/nvshmem/*", "src/transports/vmm/*"]
+CUDA_FOLDERS = ["src/backends/gpu/cuda/*", "src/transports/nccl/*", "src/transports/nvshmem/*", "src/transports/vmm/*"]
 VENDORS = {
     r"cuda|cub/|thrust/|cooperative_groups|curand|cufft|cublas|nvml|nvtx": [
         *CUDA_FOLDERS,
@@ -41,7 +41,9 @@ VENDORS = {
         "python/src/interop/cuda.cpp",
     ],
     r"nvrtc": ["src/stencil/compile/nvrtc.cpp"],
-    r"nccl": ["src/transports/nccl/*"],
+    r"hip/hiprtc": ["src/stencil/compile/hiprtc.cpp"],
+    r"hip/hip_": ["src/backends/gpu/hip/*", "include/yoke/core/detail/compiler.hpp"],
+    r"[nr]ccl": ["src/transports/nccl/*"],
     r"nvshmem": ["src/transports/nvshmem/*"],
     r"mpi(-ext)?\.h": ["src/transports/mpi/*", "src/assembly/mpi*", "include/yoke/mpi.hpp"],
     r"nanobind/|Python\.h": ["python/src/*"],
@@ -155,7 +157,7 @@ class Layering(unittest.TestCase):
 
     def test_only_back_ends_and_the_launch_name_a_kind(self):
         for path, allowed in [
-            ("src/backends/cuda/x.cpp", True),
+            ("src/backends/gpu/x.cpp", True),
             ("include/yoke/runtime/detail/launch.hpp", True),
             ("include/yoke/runtime/detail/loops.hpp", False),
             ("src/transports/mpi/x.cpp", False),

@@ -23,7 +23,7 @@ class Paths : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     if (!on_gpu()) return;
-    if (backends().front().name != "cuda" || backends().front().devices.empty()) GTEST_SKIP() << "no GPU";
+    if (backends().front().devices.empty()) GTEST_SKIP() << "no GPU";
   }
 
   static bool on_gpu() { return GetParam() != "cpu"; }
@@ -32,7 +32,7 @@ class Paths : public testing::TestWithParam<std::string> {
 };
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Paths, testing::Values("cpu"));
-INSTANTIATE_TEST_SUITE_P(Gpu, Paths, testing::Values("cuda:0"));
+INSTANTIATE_TEST_SUITE_P(Gpu, Paths, testing::Values("gpu:0"));
 
 void expect_same(const MonteCarlo& run, const MonteCarlo& expected) {
   for (int problem = 0; problem < expected.problems(); ++problem) {

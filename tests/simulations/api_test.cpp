@@ -142,7 +142,7 @@ TEST_P(Samples, LocalViewsCoverEachCellOnce) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Samples, testing::Values("cpu", "cpu/3", "cuda:0", "cuda:0/3"), OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, Samples, testing::Values("cpu", "cpu/3", "gpu:0", "gpu:0/3"), OnDevices::name_of);
 
 /// Reads at the offset that it is given, whatever it has declared.
 struct Peek {
@@ -250,10 +250,11 @@ TEST_F(Misuse, InRunningAStep) {
 
 TEST_F(Misuse, OnAGpuOfWhatRunsOnlyOnTheHost) {
   if (backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
-  const Grid<2> on_gpu(make_team(devices("cuda:0")), {6, 8});
+  const Grid<2> on_gpu(make_team(devices("gpu:0")), {6, 8});
   const Field<float> a(on_gpu, "a");
   const Action action = stage(on_gpu.interior(1), Peek{}, a, next(a), sum);
-  EXPECT_REFUSED(Step({action}).run(1), "compiled without nvcc");
+  EXPECT_REFUSED(Step({action}).run(1),
+                 "compiled without " + on_gpu.team().local_devices().front().info().kernel_compiler);
   EXPECT_REFUSED(Step({action}, {.checked = true}).run(1), "the checked mode runs on cpu and sim devices");
   EXPECT_REFUSED(Step({sample(a, std::vector<Index<2>>{{0, 0}}, Traces<float>())}).run(1), "its file with nvcc");
 }

@@ -37,7 +37,7 @@ TEST_P(Cavity, SettlesToGhiasFlowWithoutDivergence) {
   EXPECT_EQ(cavity.poisson.result().iterations, 1) << "the last pressure should be a good start";
 }
 
-INSTANTIATE_TEST_SUITE_P(, Cavity, testing::Values("cpu", "cuda:0"), OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, Cavity, testing::Values("cpu", "gpu:0"), OnDevices::name_of);
 
 using SplitCavity = OnDevices;
 
@@ -52,7 +52,7 @@ TEST_P(SplitCavity, HasTheBitsOfOneCpu) {
   EXPECT_EQ(checksum(split.pressure), checksum(whole.pressure));
 }
 
-INSTANTIATE_TEST_SUITE_P(, SplitCavity, testing::Values("cpu/3", "cuda:0", "cuda:0/3"), OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, SplitCavity, testing::Values("cpu/3", "gpu:0", "gpu:0/3"), OnDevices::name_of);
 
 }  // namespace
 }  // namespace yoke::test

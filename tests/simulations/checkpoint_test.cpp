@@ -183,7 +183,7 @@ TEST_P(Checkpoints, ASeriesRefusesWhatItCannotShow) {
   EXPECT_REFUSED(TimeSeries(file, {Field<double>(grid, "u")}, {.kept_frames = 1}), "is not a frame of these fields");
 }
 
-INSTANTIATE_TEST_SUITE_P(, Checkpoints, testing::Values("cpu/3", "cuda:0/3"), OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, Checkpoints, testing::Values("cpu/3", "gpu:0/3"), OnDevices::name_of);
 
 }  // namespace
 }  // namespace yoke::test

@@ -61,8 +61,7 @@ TEST_P(ConjugateGradients, HasTheBitsOfAPlainLoopWithExactSums) {
   for (std::size_t i = 0; i < b.size(); ++i) ASSERT_NEAR(applied[i], b[i], 1e-8);
 }
 
-INSTANTIATE_TEST_SUITE_P(, ConjugateGradients, testing::Values("cpu", "cpu/3", "cuda:0", "cuda:0/3"),
-                         OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, ConjugateGradients, testing::Values("cpu", "cpu/3", "gpu:0", "gpu:0/3"), OnDevices::name_of);
 
 }  // namespace
 }  // namespace yoke::test

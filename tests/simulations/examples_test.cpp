@@ -232,7 +232,7 @@ TEST_P(Examples, LifeOnATorus) {
 }
 
 TEST_P(Examples, LifeInOpenSpace) {
-  if (team().size() == 4 || GetParam().starts_with("cuda")) {  // it takes a CPU seconds
+  if (team().size() == 4 || GetParam().starts_with("gpu")) {  // it takes a CPU seconds
     examples::Life pentomino(team(), {640, 640});
     pentomino.place(examples::Life::r_pentomino, {319, 319});
     expect_populations(pentomino, {{500, 174}, {1000, 156}, {1102, 118}, {1103, 116}});
@@ -248,7 +248,7 @@ TEST_P(Examples, LifeInOpenSpace) {
 INSTANTIATE_TEST_SUITE_P(Released, Examples, testing::Values("cpu/3"), OnDevices::name_of);
 #else
 INSTANTIATE_TEST_SUITE_P(, Examples,
-                         testing::Values("cpu", "cpu/2", "cpu/3", "cpu/4", "cpu/8", "cuda:0", "cuda:0/3", "cuda:0/8"),
+                         testing::Values("cpu", "cpu/2", "cpu/3", "cpu/4", "cpu/8", "gpu:0", "gpu:0/3", "gpu:0/8"),
                          OnDevices::name_of);
 #endif
 

@@ -151,7 +151,7 @@ TEST_P(FieldFiles, ASeriesRefusesANameInLatin1AtOnce) {
   EXPECT_REFUSED(TimeSeries(path("s.xdmf"), {u}), "is not UTF-8");
 }
 
-INSTANTIATE_TEST_SUITE_P(, FieldFiles, testing::Values("cpu/3", "cuda:0/3"), OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, FieldFiles, testing::Values("cpu/3", "gpu:0/3"), OnDevices::name_of);
 
 }  // namespace
 }  // namespace yoke::test

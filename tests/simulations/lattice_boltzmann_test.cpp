@@ -99,7 +99,7 @@ TEST_P(LatticeBoltzmann, AShearWaveDecaysAtTheRateOfItsViscosity) {
   EXPECT_NEAR(-std::log(left) / (wave_number * wave_number * steps), 0.15, 0.001);
 }
 
-INSTANTIATE_TEST_SUITE_P(, LatticeBoltzmann, testing::Values("cpu", "cpu/3", "cuda:0", "cuda:0/3"), OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, LatticeBoltzmann, testing::Values("cpu", "cpu/3", "gpu:0", "gpu:0/3"), OnDevices::name_of);
 
 }  // namespace
 }  // namespace yoke::test

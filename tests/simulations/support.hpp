@@ -19,13 +19,13 @@ class OnDevices : public testing::TestWithParam<std::string> {
  public:
   static std::string name_of(const testing::TestParamInfo<std::string>& test) {
     const std::size_t slash = test.param.find('/');
-    return (test.param.starts_with("cuda") ? "Gpu" : "Cpu") +
+    return (test.param.starts_with("gpu") ? "Gpu" : "Cpu") +
            (slash == std::string::npos ? "1" : test.param.substr(slash + 1));
   }
 
  protected:
   void SetUp() override {
-    if (GetParam().starts_with("cuda") && backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
+    if (GetParam().starts_with("gpu") && backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
     team_ = all_devices(GetParam());
     std::string made = std::filesystem::temp_directory_path() / "yoke-test-XXXXXX";
     ASSERT_TRUE(!is_first_rank() || mkdtemp(made.data()) != nullptr);

@@ -42,7 +42,7 @@ TEST_P(Yee, AModeOfTheBoxRingsAtItsFrequency) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Yee, testing::Values("cpu", "cpu/3", "cuda:0", "cuda:0/3"), OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, Yee, testing::Values("cpu", "cpu/3", "gpu:0", "gpu:0/3"), OnDevices::name_of);
 
 }  // namespace
 }  // namespace yoke::test

@@ -240,7 +240,7 @@ TEST_P(Answers, TheResidualIsThatOfTheSolution) {
   EXPECT_GE(result.residual, 1e-8);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Answers, testing::Values("cpu", "cuda:0", "cuda:0/3"), OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, Answers, testing::Values("cpu", "gpu:0", "gpu:0/3"), OnDevices::name_of);
 
 }  // namespace
 }  // namespace yoke::test

@@ -83,7 +83,7 @@ TEST_P(SameBits, AfterACheckpointAtAnyIteration) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, SameBits, testing::Values("cpu/3", "cpu/8", "cuda:0", "cuda:0/3"), OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, SameBits, testing::Values("cpu/3", "cpu/8", "gpu:0", "gpu:0/3"), OnDevices::name_of);
 
 TEST(SimulatedSolves, HaveTheSameBitsUnderAHostileScheduler) {
   for (const bool peers : {false, true}) {

@@ -214,7 +214,7 @@ TEST_P(Failures, AStepsCheckpointHoldsOnlyTheUsersFields) {
   EXPECT_EQ(other.steps_done(), 2);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Failures, testing::Values("cpu/2", "cuda:0"), OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, Failures, testing::Values("cpu/2", "gpu:0"), OnDevices::name_of);
 
 }  // namespace
 }  // namespace yoke::test

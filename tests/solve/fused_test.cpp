@@ -6,9 +6,10 @@
 #include <yoke/stencil/detail/experiment.hpp>
 
 #include "solve/problems.hpp"
+#include "stencil/compile/compiler.hpp"
 #include "stencil/compile/lift.hpp"
-#include "stencil/compile/nvrtc.hpp"
 #include "stencil/run/prepare.hpp"
+#include "stencil/target_gpu.hpp"
 #include "stencil/warp_emulator.hpp"
 
 namespace yoke::test {
@@ -38,14 +39,13 @@ TEST(EmulatedCycle, HasTheBitsOfTheCpus) {
 
 /// A solver takes no memory for a grid of constant k until it is used.
 template <int N>
-void expect_two_passes_on_an_h100(const Index<N>& size) {
+void expect_two_passes(const Index<N>& size) {
   using namespace detail;
-  constexpr GpuTraits h100{90, 132, 227 << 10, 2, 3e12, 5e7};
   const Grid<N> grid(make_team(devices("cpu")), size);
   const BoundStep step = bind_step({Poisson(grid, Field<double>(grid, "u"), Field<double>(grid, "f")).action()});
-  PlanOptions options{.depths = std::vector<Depths>(step.stages.size()), .fusing = {.gpu = h100}};
+  PlanOptions options{.depths = std::vector<Depths>(step.stages.size()), .fusing = {.gpu = target_gpu}};
   for (const StageAction& stage : step.stages)
-    options.fusing.footprints.push_back(lift_stage(*stage.kernels, h100.architecture).footprint);
+    options.fusing.footprints.push_back(lift_stage(*stage.kernels, target_gpu.architecture).footprint);
   if (options.fusing.footprints.back().obstacle.find("readable PTX") != std::string::npos)
     GTEST_SKIP() << "this build is for GPUs newer than an H100";
 
@@ -54,15 +54,15 @@ void expect_two_passes_on_an_h100(const Index<N>& size) {
   for (const pass::Fused* fused : plan.fused_passes()) {
     if (fused->group.grid != 0) continue;
     sweeps.push_back(fused->group.nodes.size());
-    EXPECT_FALSE(
-        compile_with_nvrtc(text_of(step, plan, *fused, h100.architecture).source, h100.architecture).ptx.empty());
+    EXPECT_FALSE(compile_kernel(text_of(step, plan, *fused, target_gpu.architecture).source, target_gpu.architecture)
+                     .code.empty());
   }
   EXPECT_EQ(sweeps, (std::vector<std::size_t>{4, 4})) << testing::PrintToString(describe_passes(step.graph, plan));
 }
 
 TEST(PlannedCycle, SmoothsInOnePassEachWay) {
-  expect_two_passes_on_an_h100(Index<2>{8191, 8191});
-  expect_two_passes_on_an_h100(Index<3>{511, 511, 511});
+  expect_two_passes(Index<2>{8191, 8191});
+  expect_two_passes(Index<3>{511, 511, 511});
 }
 
 }  // namespace

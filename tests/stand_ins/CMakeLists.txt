@@ -1,4 +1,4 @@
-if(NOT (TARGET fake_cuda AND TARGET MPI::MPI_CXX AND YOKE_NCCL_INCLUDE_DIR AND TARGET yoke_nvshmem))
+if(NOT (TARGET fake_driver AND TARGET MPI::MPI_CXX AND YOKE_NCCL_INCLUDE_DIR AND TARGET yoke_nvshmem))
   return()
 endif()
 
@@ -6,7 +6,7 @@ endif()
 set(vmm ${PROJECT_SOURCE_DIR}/src/transports/vmm)
 add_executable(stand_in_scenarios mpi_claims.cpp scenarios.cpp ${vmm}/driver.cpp ${vmm}/sharing.cpp)
 target_link_libraries(stand_in_scenarios PRIVATE
-  fake_cuda yoke::descriptor_post yoke::transport_copy yoke::transport_mpi yoke::transport_nccl yoke::transport_nvshmem
+  fake_driver yoke::descriptor_post yoke::transport_copy yoke::transport_mpi yoke::transport_nccl yoke::transport_nvshmem
   yoke::transport_peer_store yoke::tune MPI::MPI_CXX)
 target_link_options(stand_in_scenarios PRIVATE "LINKER:--export-dynamic-symbol=MPIX_*")
 

@@ -16,7 +16,7 @@
 #include "transports/nvshmem/nvshmem.hpp"
 #include "transports/peer_store/peer_store.hpp"
 #include "transports/vmm/sharing.hpp"
-#include "unit/fake_cuda/fake.hpp"
+#include "unit/fake_driver/fake.hpp"
 
 namespace yoke::test {
 namespace {
@@ -35,7 +35,7 @@ Team team_of(std::vector<Device> devices, std::shared_ptr<ProcessGroup> group) {
 Team ranks(bool are_mig_slices = false) {
   auto world = std::make_shared<MpiGroup>(MPI_COMM_WORLD);
   fake::reset({.visible = {world->rank()}, .are_mig_slices = are_mig_slices});
-  return team_of(cuda::open_with(fake::box_kernels())->devices(), std::move(world));
+  return team_of(gpu::open_with(fake::box_kernels())->devices(), std::move(world));
 }
 
 /// Choosing a model has it carry a pattern between neighbours, and checks that.
@@ -61,7 +61,7 @@ std::string tuned(const Team& team) {
 
 std::string tuned_in_one_process(bool are_partitions) {
   fake::reset();
-  std::vector<Device> devices = cuda::open_with(fake::box_kernels())->devices();
+  std::vector<Device> devices = gpu::open_with(fake::box_kernels())->devices();
   if (are_partitions) devices = devices[0].impl().backend().split(devices[0].impl(), 2)->devices();
   return tuned(team_of(devices, one_process()));
 }

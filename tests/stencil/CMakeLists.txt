@@ -17,7 +17,7 @@ yoke_add_test(stencil THREADED SOURCES random_test.cpp LIBRARIES random_steps st
 
 yoke_add_test(stencil_faults SOURCES exact_sum_test.cpp faults_test.cpp LIBRARIES stencil_trials)
 if(YOKE_WITH_CUDA)
-  target_sources(test_stencil_faults PRIVATE nvtx_test.cpp ../unit/fake_cuda/nvtx.cpp)
+  target_sources(test_stencil_faults PRIVATE nvtx_test.cpp ../unit/fake_driver/nvtx.cpp)
   target_include_directories(test_stencil_faults SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 
@@ -33,9 +33,9 @@ yoke_add_test(stencil_contracts SOURCES contract_test.cpp LIBRARIES stencil_cont
 yoke_add_python_test(stencil.compile_errors compile_errors_test.py
   ENVIRONMENT CXX=${CMAKE_CXX_COMPILER} YOKE_INCLUDE=${PROJECT_SOURCE_DIR}/include)
 
-if(TARGET CUDA::nvrtc)
+if(TARGET yoke_kernel_compiler)
   add_library(warp_emulator STATIC warp_emulator.cpp)
-  target_link_libraries(warp_emulator PUBLIC yoke::yoke fmt::fmt ${CMAKE_DL_LIBS})
+  target_link_libraries(warp_emulator PUBLIC yoke::yoke fmt::fmt yoke_gpu_headers ${CMAKE_DL_LIBS})
   target_include_directories(warp_emulator PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(warp_emulator PRIVATE YOKE_COMPILER="${CMAKE_CXX_COMPILER}" YOKE_SOURCE="${PROJECT_SOURCE_DIR}")
   yoke_enable_warnings(warp_emulator)
@@ -43,7 +43,10 @@ if(TARGET CUDA::nvrtc)
 
   yoke_kernel_sources(lifted_stages.cpp)
   yoke_add_test(compile SOURCES compile_test.cpp lifted_stages.cpp LIBRARIES warp_emulator yoke_simulations)
+  target_compile_definitions(test_compile PRIVATE YOKE_DISASSEMBLER="${YOKE_LLVM_OBJDUMP}")
+endif()
 
+if(YOKE_WITH_CUDA AND TARGET CUDA::nvrtc)
   yoke_add_test(device_headers SOURCES device_headers_test.cpp LIBRARIES CUDA::nvrtc)
   target_compile_definitions(test_device_headers PRIVATE YOKE_INCLUDE="${PROJECT_SOURCE_DIR}/include")
 endif()

@@ -1,8 +1,12 @@
-// From functors' PTX to fused kernels, and when a run waits for that. Only the last test needs a GPU.
+// From functors' code to fused kernels, and when a run waits for that. Only the last test needs a GPU.
 
+#include <fstream>
 #include <regex>
+#include <sstream>
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <yoke/stencil.hpp>
 
@@ -10,11 +14,12 @@
 #include "gray_scott/gray_scott.hpp"
 #include "lattice_boltzmann/lattice_boltzmann.hpp"
 #include "simulations/support.hpp"
+#include "stencil/compile/compiler.hpp"
 #include "stencil/compile/lift.hpp"
-#include "stencil/compile/nvrtc.hpp"
 #include "stencil/lifted_stages.hpp"
 #include "stencil/ruled_array.hpp"
 #include "stencil/run/prepare.hpp"
+#include "stencil/target_gpu.hpp"
 #include "stencil/warp_emulator.hpp"
 #include "yee/yee.hpp"
 
@@ -26,22 +31,35 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr GpuTraits h100{90, 132, 227 << 10, 2, 3e12, 5e7};
-
 const Footprint& footprint_of(const Action& action) {
-  return lift_stage(*std::get<StageAction>(action.what).kernels, h100.architecture).footprint;
+  return lift_stage(*std::get<StageAction>(action.what).kernels, target_gpu.architecture).footprint;
 }
 
-/// The one kernel of a step, as an H100 would have it.
+/// The one kernel of a step, as the target GPU would have it.
 CompiledKernel compile(const std::vector<Action>& actions, int least_depth) {
   const BoundStep step = bind_step(actions);
-  PlanOptions options{.depths = std::vector<Depths>(actions.size()), .fusing = {.gpu = h100}};
+  PlanOptions options{.depths = std::vector<Depths>(actions.size()), .fusing = {.gpu = target_gpu}};
   for (const Action& action : actions) options.fusing.footprints.push_back(footprint_of(action));
   const PassPlan plan = plan_passes(step.graph, step.splits(), options);
   if (!plan.is_one_fused_pass()) throw Error("not fused: " + plan.sequences.front().depth_reason);
+  EXPECT_LE(text_of(step, plan, *plan.fused_passes().front(), target_gpu.architecture).shared_bytes,
+            target_gpu.shared_bytes);
   EXPECT_GE(plan.sequences.front().depth, least_depth);
-  return compile_with_nvrtc(text_of(step, plan, *plan.fused_passes().front(), h100.architecture).source,
-                            h100.architecture);
+  return compile_kernel(text_of(step, plan, *plan.fused_passes().front(), target_gpu.architecture).source,
+                        target_gpu.architecture);
+}
+
+/// PTX, or AMD's machine code.
+std::string instructions_of(const CompiledKernel& kernel) {
+  if (!targets_amd) return kernel.ptx;
+  const std::string file = std::filesystem::temp_directory_path() / fmt::format("yoke-{}.co", getpid());
+  std::ofstream(file, std::ios::binary) << kernel.code;
+  const std::string command = fmt::format("'{0}' --disassemble '{1}' >'{1}.s'", YOKE_DISASSEMBLER, file);
+  EXPECT_EQ(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor)
+  std::ostringstream text;
+  text << std::ifstream(file + ".s").rdbuf();
+  for (const char* suffix : {"", ".s"}) std::filesystem::remove(file + suffix);
+  return text.str();
 }
 
 class Lifting : public testing::Test {
@@ -67,9 +85,9 @@ TEST_F(Lifting, AFootprintHoldsOnlyWhatIsRead) {
 }
 
 TEST_F(Lifting, AMultiplyAndAnAddAreNotContracted) {
-  const std::string ptx = compile({stage_of(Lifted::multiply_and_add)}, 2).ptx;
-  EXPECT_THAT(ptx, HasSubstr("mul.rn.f64"));  // which the assembler may not contract either
-  EXPECT_THAT(ptx, Not(HasSubstr("fma.")));
+  const std::string code = instructions_of(compile({stage_of(Lifted::multiply_and_add)}, 2));
+  EXPECT_THAT(code, HasSubstr(targets_amd ? "v_mul_f64" : "mul.rn.f64"));  // which ptxas may not contract either
+  EXPECT_THAT(code, Not(HasSubstr(targets_amd ? "v_fma" : "fma.")));
 }
 
 TEST_F(Lifting, AFunctorThatReadsAVariableIsNotFused) {
@@ -91,10 +109,11 @@ TEST_F(Lifting, CallsOfTheMathsLibraryCompile) {
   const BoundStep step = bind_step({calls});
   const PassPlan plan =
       plan_passes(step.graph, step.splits(),
-                  {.depths = {{}}, .fusing = {.gpu = h100, .footprints = {footprint_of(calls)}}, .depth = 2});
+                  {.depths = {{}}, .fusing = {.gpu = target_gpu, .footprints = {footprint_of(calls)}}, .depth = 2});
   ASSERT_TRUE(plan.is_one_fused_pass());
-  EXPECT_THAT(compile_with_nvrtc(text_of(step, plan, *plan.fused_passes().front(), 90).source, 90).ptx,
-              HasSubstr("call"));
+  const int architecture = target_gpu.architecture;
+  const std::string source = text_of(step, plan, *plan.fused_passes().front(), architecture).source;
+  EXPECT_THAT(instructions_of(compile_kernel(source, architecture)), HasSubstr(targets_amd ? "v_trig_preop" : "call"));
 }
 
 TEST_F(Lifting, TheExamplesFuseAndKeepTheirLoopsInRegisters) {
@@ -104,8 +123,10 @@ TEST_F(Lifting, TheExamplesFuseAndKeepTheirLoopsInRegisters) {
         compile(examples::LatticeBoltzmann(team, grid.size(), {}).actions(), 3),
         compile(examples::GrayScott(team, cube).actions(), 2)}) {
     std::smatch spills;
-    ASSERT_TRUE(std::regex_search(kernel.log, spills, std::regex(R"((\d+) bytes spill stores)"))) << kernel.log;
-    EXPECT_LT(std::stoi(spills[1]), 256) << kernel.log;
+    ASSERT_TRUE(std::regex_search(kernel.log, spills,
+                                  std::regex(targets_amd ? R"(ScratchSize \S+ (\d+))" : R"((\d+) bytes spill stores)")))
+        << kernel.log;
+    EXPECT_LT(std::stoi(spills[1]), targets_amd ? 1 : 256) << kernel.log;
   }
 }
 
@@ -145,7 +166,7 @@ TEST_F(Lifting, AShortRunDoesNotWaitForTheCompilerButUsesWhatItHasMade) {
 
 TEST_F(Lifting, WithoutACompilerAStepRunsUnfusedAndSaysWhy) {
   struct Absent final : KernelMaker {
-    [[nodiscard]] std::optional<GpuTraits> traits(const Device& /*device*/) const override { return h100; }
+    [[nodiscard]] std::optional<GpuTraits> traits(const Device& /*device*/) const override { return target_gpu; }
     [[nodiscard]] std::shared_ptr<const FusedKernel> make(const Device& /*device*/, const KernelText& /*text*/,
                                                           const std::string& /*cache*/,
                                                           bool /*may_compile*/) const override {
@@ -157,11 +178,21 @@ TEST_F(Lifting, WithoutACompilerAStepRunsUnfusedAndSaysWhy) {
   EXPECT_EQ(unfused.step.explain().depth_reason, "install a compiler");
 }
 
+// PTX keeps some of these as assembly, which only a GPU runs.
+TEST_F(Lifting, LoopsTablesAndIntegersKeepTheirMeaningOnEmulatedWavefronts) {
+  if (!targets_amd) GTEST_SKIP() << "this build is not for AMD's GPUs";
+  for (const Lifted which : {Lifted::subcycles, Lifted::many_instructions}) {
+    TwoStages fused(team, which, {.depth = 2}, &warp_emulator());
+    EXPECT_EQ(fused.after(7), TwoStages(team, which, {.depth = 1}).after(7));
+    EXPECT_EQ(fused.step.explain().depth, 2) << to_string(fused.step.explain());
+  }
+}
+
 TEST(LiftingOnGpus, GivesTheBitsOfTheFunctorsOwnKernel) {
   if (backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
-  const Team team = make_team(devices("cuda:0"));
-  for (const Lifted which :
-       {Lifted::multiply_and_add, Lifted::library_calls, Lifted::subcycles, Lifted::device_variable}) {
+  const Team team = make_team(devices("gpu:0"));
+  for (const Lifted which : {Lifted::multiply_and_add, Lifted::library_calls, Lifted::subcycles,
+                             Lifted::many_instructions, Lifted::device_variable}) {
     TwoStages fused(team, which, {.depth = 2});
     EXPECT_EQ(fused.after(7), TwoStages(team, which, {.depth = 1}).after(7));
     EXPECT_EQ(fused.step.explain().depth, which == Lifted::device_variable ? 1 : 2) << to_string(fused.step.explain());

@@ -313,7 +313,7 @@ TEST_P(Contract, ALongLoopOfAFixedCountTurnsThatOften) {
   EXPECT_EQ(u.at<2>({2, 3}), 4200);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Contract, testing::Values("cpu", "cpu/3", "cuda:0", "cuda:0/3"), OnDevices::name_of);
+INSTANTIATE_TEST_SUITE_P(, Contract, testing::Values("cpu", "cpu/3", "gpu:0", "gpu:0/3"), OnDevices::name_of);
 
 /// Divides by its neighbours, and counts the values that no field has held.
 struct Divide {

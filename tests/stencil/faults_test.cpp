@@ -137,7 +137,7 @@ TEST(Memory, CellsPastTwoToThe31AreSwept) {
 
 TEST(Memory, CellsPastTwoToThe31AreSweptOnAGpu) {
   if (backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
-  const Team team = make_team(devices("cuda:0"));
+  const Team team = make_team(devices("gpu:0"));
   if (team.local_devices().front().free_bytes() < std::size_t{30} << 30) GTEST_SKIP() << "needs 30 GiB of memory";
   expect_64_bit_offsets("Jacobi", team, 46'341, Swept::all);
   expect_64_bit_offsets("Star3d", team, 1291, Swept::all);

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include <yoke/stencil.hpp>
@@ -6,7 +8,7 @@
 
 namespace yoke::test {
 
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 __device__ double gain = 2;
 #endif
 
@@ -36,9 +38,38 @@ struct Subcycle {
   }
 };
 
+struct ManyInstructions {
+  std::int16_t weights[5] = {-300, 7, 29'000, -1, 512};
+  float scale = 0.3F;
+
+  YOKE_FUNCTION void operator()(Index<2> at, Star<double, 1> u, Out<double> next) const {
+    static constexpr std::int8_t moves[3][4] = {{1, -2, 92, 0}, {0, 0, 0, 0}, {-128, 34, 5, 127}};
+    const auto hash = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(u(0, 1) + u(-1, 0)) >> 20);
+    float bins[6] = {};
+    for (int digit = 0; digit < 4; ++digit) bins[(hash >> 8 * digit) % 6] += scale * static_cast<float>(digit + 1);
+    auto whole = static_cast<std::int16_t>(weights[hash % 5] * moves[hash / 5 % 3][at[1] & 3]);
+    switch (hash >> 29) {
+      case 0:
+        whole = static_cast<std::int16_t>(std::abs(whole) / 7);
+        break;
+      case 3:
+        whole = static_cast<std::int16_t>(std::rotl(hash, 13) >> 17);
+        break;
+      case 6:
+        whole = static_cast<std::int16_t>(std::clamp<int>(whole >> 2, -100, std::popcount(hash)));
+        break;
+      default:
+        whole = static_cast<std::int16_t>(whole % (static_cast<int>(hash & 15) + 1));
+    }
+    const double ratio = u(1, 0) / std::floor(4 * u(0));
+    const double tame = std::isfinite(ratio) ? std::fmin(std::copysign(ratio, -u(0)), 0.75) : std::sqrt(bins[2]);
+    next = tame / 8 + whole / 4e4 + bins[hash % 6] / 9 + static_cast<int>(-3 * bins[0]) / 16.0;
+  }
+};
+
 struct ReadVariable {
   YOKE_FUNCTION void operator()(Star<double, 1> u, Out<double> next) const {
-#ifdef __CUDA_ARCH__
+#ifdef YOKE_GPU_CODE
     next = gain * u(0, 1);
 #else
     next = 2 * u(0, 1);
@@ -52,6 +83,7 @@ Action lifted_stage(Lifted which, const Box<2>& box, const Field<double>& u) {
   if (which == Lifted::multiply_and_add) return stage(box, MultiplyAndAdd{}, u, next(u));
   if (which == Lifted::library_calls) return stage(box, CallLibrary{}, u, next(u));
   if (which == Lifted::subcycles) return stage(box, Subcycle{}, u, next(u));
+  if (which == Lifted::many_instructions) return stage(box, ManyInstructions{}, u, next(u));
   return stage(box, ReadVariable{}, u, next(u));
 }
 

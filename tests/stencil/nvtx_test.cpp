@@ -7,14 +7,14 @@
 
 #include "stencil/slabs.hpp"
 #include "stencil/trial.hpp"
-#include "unit/fake_cuda/nvtx.hpp"
+#include "unit/fake_driver/nvtx.hpp"
 
 namespace yoke::test {
 namespace {
 
 TEST(Nvtx, NamesEachPassAndExchangeOnAGpu) {
   if (backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
-  const Instance jacobi = programs_2d().front().make(jacobi_trial(make_team(devices("cuda:0/2")), 64, 64, 4).setting);
+  const Instance jacobi = programs_2d().front().make(jacobi_trial(make_team(devices("gpu:0/2")), 64, 64, 4).setting);
   // Sums of zero could have underflowed, and would be taken again in passes of their own.
   constexpr float value = 1;
   detail::fill_cells(*jacobi.fields.front().state(), {{0, 0, 0}, {1, 64, 1}}, &value);

@@ -86,20 +86,20 @@ TEST_P(RandomStencil, MatchesTheOracleUnderTheHostileScheduler) {
 
 TEST_P(RandomStencil, MatchesTheOracleOnAWholeGpu) {
   if (backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
-  expect_right_in_one_process(GetParam(), make_team(devices("cuda:0")), 0, 12, 100'000);
+  expect_right_in_one_process(GetParam(), make_team(devices("gpu:0")), 0, 12, 100'000);
 }
 
 TEST_P(RandomStencil, MatchesTheOracleOnSplitGpus) {
   if (backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
-  expect_right_in_one_process(GetParam(), make_team(devices("cuda:0/3")), 50, 8, 100'000);
-  expect_right_in_one_process(GetParam(), make_team(devices("cuda:0/8")), 70, 16, 4'000);
+  expect_right_in_one_process(GetParam(), make_team(devices("gpu:0/3")), 50, 8, 100'000);
+  expect_right_in_one_process(GetParam(), make_team(devices("gpu:0/8")), 70, 16, 4'000);
 }
 
 /// Blocks then go on from one strip to the next, and strips in the middle need no tests.
 TEST(WideGrid, JacobiMatchesTheOracleOnGpus) {
   if (backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
   for (const int tile : {0, 50, 1000}) {
-    Trial trial = jacobi_trial(make_team(devices(tile == 50 ? "cuda:0" : "cuda:0/8")), 101, 3001 + tile / 50, 24);
+    Trial trial = jacobi_trial(make_team(devices(tile == 50 ? "gpu:0" : "gpu:0/8")), 101, 3001 + tile / 50, 24);
     trial.options.tile = tile;
     trial.steps = 31;
     EXPECT_EQ(run_trial(programs_2d().front(), trial), "") << "tile " << tile;
@@ -126,9 +126,9 @@ TEST_P(RandomScenario, MatchesTheOracleUnderTheHostileScheduler) {
 
 TEST_P(RandomScenario, MatchesTheOracleOnGpus) {
   if (backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
-  expect_right_in_one_process(GetParam(), make_team(devices("cuda:0")), 0, 9, 20'000);
-  expect_right_in_one_process(GetParam(), make_team(devices("cuda:0/3")), 50, 8, 20'000);
-  expect_right_in_one_process(GetParam(), make_team(devices("cuda:0/8")), 70, 8, 600);
+  expect_right_in_one_process(GetParam(), make_team(devices("gpu:0")), 0, 9, 20'000);
+  expect_right_in_one_process(GetParam(), make_team(devices("gpu:0/3")), 50, 8, 20'000);
+  expect_right_in_one_process(GetParam(), make_team(devices("gpu:0/8")), 70, 8, 600);
 }
 
 INSTANTIATE_TEST_SUITE_P(, RandomScenario, testing::ValuesIn(scenarios().begin(), scenarios().end()),
@@ -170,7 +170,7 @@ class RandomSteps : public testing::TestWithParam<int> {};
 
 TEST_P(RandomSteps, MatchTheOracleOnGpus) {
   if (backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
-  const std::array choices{"cuda:0", "cuda:0/2", "cuda:0", "cuda:0/3"};
+  const std::array choices{"gpu:0", "gpu:0/2", "gpu:0", "gpu:0/3"};
   EXPECT_GT(expect_random_steps_right(make_team(devices(choices.at(GetParam() % 4))), 5 * GetParam(), 5, 200'000), 0);
 }
 

@@ -60,7 +60,7 @@ void nccl_obstacle() {
   const Team team = all_devices("cpu");
   team.processes().collectively("asking NCCL", [&] {
     detail::Members members(devices("cpu"), {std::shared_ptr<void>(), &team.processes()});
-    for (detail::Member& member : members.all) member.works_with_cuda_libraries = true;
+    for (detail::Member& member : members.all) member.libraries = GpuLibraries::cuda;
     members.all[members.first_local()].uuid = std::getenv("GPU_UUID");
     fmt::print("NCCL: {}\n", detail::nccl_transport().obstacle(members, {}));
   });

@@ -99,7 +99,7 @@ std::string compare_reductions(const Instance& instance, const std::vector<std::
 /// 2 if the documented conditions for fusing hold, and else 1.
 int least_depth(const TestProgram& program, const Trial& trial, const Decomposition& split) {
   const DeviceInfo& device = trial.setting.team.local_devices().front().info();
-  const bool has_own_kernel = program.fusing == Fusing::everywhere && device.runs_warp_kernels &&
+  const bool has_own_kernel = program.fusing == Fusing::everywhere && device.backend == "cuda" &&
                               program.dimensions < 3 && !trial.as_several_actions;
   // Grids as small as these gain by fusing only where a kernel is at hand, so otherwise it must be asked for.
   bool fuses = trial.options.depth > 1

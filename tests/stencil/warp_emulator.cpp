@@ -14,46 +14,49 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include <yoke/core/detail/warp.hpp>
 #include <yoke/runtime/detail/launch.hpp>
 
 #include "stencil/compile/kernel_source.hpp"
+#include "stencil/target_gpu.hpp"
 #include "stencil/warp_emulator.hpp"
 
 namespace yoke::test {
 namespace {
 
 using detail::PipelineArgs;
-using detail::warp_lanes;
 
-constexpr std::string_view cuda_words = R"(
+/// The built-ins of either vendor. Only shuffles by a distance reach the kernels that are compiled at run time.
+constexpr std::string_view builtins = R"(
 #include <cstring>
 #define __device__
 #define __global__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
-#define __grid_constant__
 #define __shared__ thread_local
 struct Runtime {
   unsigned thread, block;
   void (*sync)(bool whole_block);
-  unsigned long (*shuffle)(unsigned long word, int lanes);
+  unsigned long (*shuffle)(unsigned long word, int lanes, int width);
 };
 static thread_local const Runtime* runtime;
 struct Number { unsigned x; };
 #define threadIdx Number{runtime->thread}
 #define blockIdx Number{runtime->block}
 inline void __syncthreads() { runtime->sync(true); }
-inline void __syncwarp() { runtime->sync(false); }
-template <class T> T __ldg(const T* at) { return *at; }
-template <class T> T __shfl_down_sync(unsigned, T value, int lanes) {
+template <class T> T __shfl_down(T value, int lanes, int width) {
   unsigned long word = 0;
   std::memcpy(&word, &value, sizeof value);
-  word = runtime->shuffle(word, lanes);
+  word = runtime->shuffle(word, lanes, width);
   std::memcpy(&value, &word, sizeof value);
   return value;
 }
-template <class T> T __shfl_up_sync(unsigned all, T value, int lanes) { return __shfl_down_sync(all, value, -lanes); }
+template <class T> T __shfl_up(T value, int lanes, int width) { return __shfl_down(value, -lanes, width); }
+#define __shfl_down_sync(all, ...) __shfl_down(__VA_ARGS__)
+#define __shfl_up_sync(all, ...) __shfl_up(__VA_ARGS__)
+#define __syncwarp() runtime->sync(false)
+#define __builtin_amdgcn_wave_barrier() runtime->sync(false)
+#define __builtin_amdgcn_fence(...)
+unsigned __shfl_xor(...), __shfl_xor_sync(...), __ballot(...), __ballot_sync(...), __any_sync(...), __lane_id();
 )";
 
 constexpr std::string_view entry_point = R"(
@@ -66,7 +69,7 @@ struct Runtime {
   unsigned thread;
   unsigned block;
   void (*sync)(bool whole_block);
-  std::uint64_t (*shuffle)(std::uint64_t word, int lanes);
+  std::uint64_t (*shuffle)(std::uint64_t word, int lanes, int width);
 };
 using ThreadFunction = void (*)(const Runtime*, const PipelineArgs*);
 
@@ -119,7 +122,7 @@ class Block {
 
   /// Threads reach a barrier in order, so the first goes on when the last has come.
   static void sync(bool whole_block) {
-    current().next_ = current().after(whole_block ? current().threads_ : warp_lanes);
+    current().next_ = current().after(whole_block ? current().threads_ : target_gpu.lanes);
     if (_setjmp(current().fibers_[current().runtime_.thread]->registers) == 0) current().resume(current().next_);
   }
 
@@ -127,14 +130,14 @@ class Block {
     return runtime_.thread / group * group + (runtime_.thread + 1) % group;
   }
 
-  static std::uint64_t shuffle(std::uint64_t word, int lanes) {
+  static std::uint64_t shuffle(std::uint64_t word, int lanes, int width) {
     const Block& block = current();
     const auto thread = static_cast<int>(block.runtime_.thread);
     const unsigned turn = block.fibers_[thread]->shuffles++ % 2;
     block.fibers_[thread]->offered.at(turn) = word;
     sync(false);
-    const int lane = thread % warp_lanes + lanes;
-    return lane < 0 || lane >= warp_lanes ? word : block.fibers_[thread + lanes]->offered.at(turn);
+    const int lane = thread % width + lanes;
+    return lane < 0 || lane >= width ? word : block.fibers_[thread + lanes]->offered.at(turn);
   }
 
   Runtime runtime_{.sync = sync, .shuffle = shuffle};
@@ -176,7 +179,7 @@ class EmulatedKernel final : public detail::FusedKernel {
   explicit EmulatedKernel(const detail::KernelText& text) : threads_(text.threads) {
     static int kernels = 0;
     const std::string stem = std::filesystem::temp_directory_path() / fmt::format("yoke-{}-{}", getpid(), ++kernels);
-    std::ofstream(stem + ".cpp") << cuda_words << text.source
+    std::ofstream(stem + ".cpp") << (targets_amd ? "#define YOKE_AMD" : "") << builtins << text.source
                                  << fmt::format(entry_point, text.shared_bytes / 16 + 1, detail::fused_kernel_name);
     compile(stem + ".cpp", stem + ".so");
     function_ = reinterpret_cast<ThreadFunction>(dlsym(dlopen((stem + ".so").c_str(), RTLD_NOW), "run_thread"));
@@ -200,7 +203,12 @@ class EmulatedKernel final : public detail::FusedKernel {
 class WarpEmulator final : public detail::KernelMaker {
  public:
   [[nodiscard]] std::optional<detail::GpuTraits> traits(const Device& /*device*/) const override {
-    return {{.architecture = 999, .processors = 1, .shared_bytes = 227 << 10, .bytes_per_second = 2e10}};
+    detail::GpuTraits slow = target_gpu;
+    slow.architecture = targets_amd ? slow.architecture : 999;  // any PTX will do
+    slow.processors = 1;
+    slow.bytes_per_second = 2e10;
+    slow.cache_bytes = 0;
+    return slow;
   }
 
   [[nodiscard]] std::shared_ptr<const detail::FusedKernel> make(const Device& /*device*/,

@@ -65,7 +65,7 @@ class Tables : public testing::TestWithParam<const char*> {
 };
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Tables, testing::Values("cpu"));
-INSTANTIATE_TEST_SUITE_P(Gpu, Tables, testing::Values("cuda:0"));
+INSTANTIATE_TEST_SUITE_P(Gpu, Tables, testing::Values("gpu:0"));
 
 TEST_P(Tables, StoreKeysThatLookLikeFreeSlots) {
   Map<Word, Word> map(team(), {.seed = seed});

@@ -96,12 +96,12 @@ TEST(Overflow, OnRanks) { sum_each_type(all_devices("cpu/2"), 4000, {.batch_item
 
 TEST(Overflow, OnAGpuKeyByKey) {
   if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
-  sum_each_type(make_team(devices("cuda:0")), 200'000);
+  sum_each_type(make_team(devices("gpu:0")), 200'000);
 }
 
 TEST(Overflow, InTheGpusPartitionedBuild) {
   if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
-  sum_each_type(make_team(devices("cuda:0")), 300'000, {.capacity = 1'700'000});
+  sum_each_type(make_team(devices("gpu:0")), 300'000, {.capacity = 1'700'000});
 }
 
 }  // namespace

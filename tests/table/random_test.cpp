@@ -199,17 +199,17 @@ TEST(RandomOperations, OnRanks) {
 
 TEST(RandomOperations, OnGpuRanks) {
   if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
-  run_sequences(all_devices("cuda:0"), 30'000, 10'000);
+  run_sequences(all_devices("gpu:0"), 30'000, 10'000);
 }
 
 TEST(RandomOperations, OnGpuPartitions) {
   if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
-  run_sequences(make_team(devices("cuda:0/3")), 30'000, 4000);
+  run_sequences(make_team(devices("gpu:0/3")), 30'000, 4000);
 }
 
 TEST(RandomOperations, ThroughTheGpusPartitionedBuild) {
   if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
-  const Team team = make_team(devices("cuda:0"));
+  const Team team = make_team(devices("gpu:0"));
   Sequence<std::int32_t, std::int32_t>(team, 600'000, 1).on_map(6, {.capacity = 1'700'000, .wrap_sums = true});
   Sequence<std::uint32_t, std::int64_t>(team, 300'000, 2).on_map(6, {.capacity = 850'000, .wrap_sums = true});
 }

@@ -12,7 +12,7 @@
 
 namespace yoke::test {
 
-inline bool has_gpu() { return backends().front().name == "cuda" && !backends().front().devices.empty(); }
+inline bool has_gpu() { return !backends().front().devices.empty(); }
 
 inline Team simulated(int count, std::size_t memory_bytes = 0) {
   return make_team(Simulation(Machine::on_switch(count, 18), {.memory_bytes = memory_bytes}).devices());

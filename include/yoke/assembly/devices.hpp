@@ -12,6 +12,8 @@ namespace yoke {
 ///
 ///     auto                all visible GPUs, else the CPU with a notice
 ///     cuda, cuda:0,2      all, or the listed, GPUs
+///     hip, hip:0,2        the same of AMD's
+///     gpu, gpu:0,2        whichever of those two this build has
 ///     sycl, sycl:0,2      one vendor's GPUs, else SYCL's first device; or the listed devices
 ///     cpu                 the CPU as one device
 ///     cuda:0/4, cpu/4     one GPU, or the CPU, split into that many devices; sycl:0/2 likewise

@@ -5,24 +5,26 @@
 #error "yoke: -ffast-math, -Ofast and their parts hide NaN and change results; compile this file without them"
 #endif
 
+#include <yoke/core/detail/compiler.hpp>
+
 /// Marks a function that runs on every back end, such as a functor's call operator.
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 #define YOKE_FUNCTION __host__ __device__ __forceinline__
 #else
 #define YOKE_FUNCTION inline __attribute__((always_inline))
 #endif
 
 /// The same for one that is large and rarely called.
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 #define YOKE_OUT_OF_LINE __host__ __device__ inline __attribute__((noinline))
 #else
 #define YOKE_OUT_OF_LINE inline __attribute__((noinline))
 #endif
 
-/// The inline namespace of templates that make kernels. nvcc and a SYCL compiler make more of them than a host compiler
-/// does, so files built by different compilers must not share their symbols.
-#ifdef __CUDACC__
-#define YOKE_COMPILER_NAMESPACE built_with_cuda
+/// The inline namespace of templates that make kernels. The compilers for GPUs make more of them than a host
+/// compiler does, so files built by different compilers must not share their symbols.
+#ifdef YOKE_GPU_COMPILER
+#define YOKE_COMPILER_NAMESPACE built_for_gpus
 #elif defined(SYCL_LANGUAGE_VERSION)
 #define YOKE_COMPILER_NAMESPACE built_with_sycl
 #else
@@ -31,7 +33,7 @@
 
 /// Put before a loop of up to 1024 trips over neighbours in a functor. Its offsets must be constants for them to come
 /// from registers.
-#ifdef __CUDA_ARCH__
+#ifdef YOKE_GPU_CODE
 #define YOKE_UNROLL _Pragma("unroll")
 #elif defined(__CUDACC__)
 #define YOKE_UNROLL _Pragma("nv_diag_suppress 1675") _Pragma("GCC unroll 1024")

@@ -1,6 +1,6 @@
 #pragma once
 
-// Single-precision functions for path functors. On a CUDA GPU each is one or two instructions.
+// Single-precision functions for path functors. On a CUDA or HIP GPU each is one or two instructions.
 // Elsewhere each is arithmetic without calls or branches, so a loop around it vectorises, as one around std::exp does
 // not. They are good to about six digits, and take subnormal numbers for zero.
 
@@ -19,10 +19,10 @@ struct SinCos {
   float cos;
 };
 
-#ifdef __CUDA_ARCH__
+#if YOKE_PTX
 
 YOKE_FUNCTION float max(float x, float least) {
-#if __CUDA_ARCH__ >= 800
+#if YOKE_PTX >= 800
   asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(least));
   return x;
 #else
@@ -47,6 +47,15 @@ YOKE_FUNCTION float sqrt(float x) {
   return x;
 }
 
+YOKE_FUNCTION SinCos sincos(float x) { return {__sinf(x), __cosf(x)}; }
+
+#elif defined(YOKE_AMD) && defined(YOKE_GPU_CODE)
+
+YOKE_FUNCTION float max(float x, float least) { return x < least ? least : x; }
+YOKE_FUNCTION float min(float x, float most) { return x > most ? most : x; }
+YOKE_FUNCTION float exp2(float x) { return __builtin_amdgcn_exp2f(x); }
+YOKE_FUNCTION float log2(float x) { return __builtin_amdgcn_logf(x); }
+YOKE_FUNCTION float sqrt(float x) { return __builtin_amdgcn_sqrtf(x); }
 YOKE_FUNCTION SinCos sincos(float x) { return {__sinf(x), __cosf(x)}; }
 
 #else

@@ -24,7 +24,7 @@ struct Product {
 };
 
 YOKE_FUNCTION Product multiply(std::uint32_t a, std::uint32_t b) {
-#ifdef __CUDA_ARCH__
+#ifdef YOKE_GPU_CODE
   return {__umulhi(a, b), a * b};  // one instruction; the form below costs another
 #else
   return {static_cast<std::uint32_t>(std::uint64_t{a} * b >> 32), a * b};

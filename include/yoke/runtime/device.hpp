@@ -14,10 +14,14 @@ class DeviceImpl;
 }
 
 /// Which of a functor's compiled forms a device runs.
-enum class KernelKind { host, cuda, sycl };
+enum class KernelKind { host, cuda, sycl, hip };
+
+/// Whose libraries know a device and its memory: NCCL or RCCL, the management library, and an MPI that is aware of
+/// GPUs.
+enum class GpuLibraries { none, cuda, rocm };
 
 struct DeviceInfo {
-  std::string backend;  ///< "cpu", "cuda", "sycl" or "sim"
+  std::string backend;  ///< "cpu", "cuda", "hip", "sycl" or "sim"
   std::string label;    ///< how messages name it: "cuda:1", or "cuda:0[2/4]" for the third of four partitions
   std::string name;     ///< the vendor's
   std::string uuid;     ///< of the physical device: partitions share it, and its memory
@@ -42,8 +46,7 @@ struct DeviceInfo {
   bool captures_graphs = false;
   /// Its memory is apart from the host's, so data is copied to it. A simulated device pretends that it is.
   bool has_own_memory = false;
-  /// NCCL, NVSHMEM, NVML and a CUDA-aware MPI know the device and its memory.
-  bool works_with_cuda_libraries = false;
+  GpuLibraries libraries = GpuLibraries::none;
 };
 
 /// A GPU, the CPU, or a partition of either. Copies are cheap and name the same device. Nothing in yoke depends on, or

@@ -46,7 +46,7 @@ class Stream {
   static Stream wrap(const Device& device, void* native_stream);
 
   [[nodiscard]] const Device& device() const;
-  /// The vendor's handle, such as a `cudaStream_t`; null on other back ends than cuda.
+  /// The vendor's handle, a `cudaStream_t` or a `hipStream_t`; null on other back ends.
   [[nodiscard]] void* native() const;
 
   /// Moves `event`, of any device, to the end of the work given so far. Earlier waits are not affected.

@@ -58,7 +58,7 @@ YOKE_FUNCTION void visit_point(const PointArgs& args, std::ptrdiff_t point) {
   }
 }
 
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 template <class T, bool Injects>
 __global__ void visit_points(const PointArgs args) {
   const std::ptrdiff_t point = blockIdx.x * std::ptrdiff_t{blockDim.x} + threadIdx.x;
@@ -78,7 +78,7 @@ PointAction point_action(const Field<T>& field, const std::vector<Index<N>>& poi
   for (const Index<N>& point : points)
     action.cells.emplace_back(Box<N>{point, point + last_axes<N>(Index<3>{1, 1, 1})});
   action.host = [](const PointArgs& args, std::ptrdiff_t point) { visit_point<T, Injects>(args, point); };
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
   action.gpu = {reinterpret_cast<const void*>(visit_points<T, Injects>), {128, 1, 1}};
 #elif defined(SYCL_LANGUAGE_VERSION)
   action.sycl = [](const Stream& stream, const PointArgs& args) {

@@ -7,7 +7,7 @@
 
 #include <yoke/stencil/detail/bind.hpp>
 #include <yoke/stencil/detail/host_kernel.hpp>
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 #include <yoke/stencil/detail/gpu_kernels.cuh>
 #elif defined(SYCL_LANGUAGE_VERSION)
 #include <yoke/stencil/detail/sycl_kernels.hpp>
@@ -35,7 +35,7 @@ std::shared_ptr<StageKernels> make_kernels(const typename P::Functor& functor) {
   kernels->operands = P::operands;
   kernels->narrow_squares = P::narrow_squares;
   kernels->host = make_host_kernels<P>();
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
   kernels->gpu = make_gpu_kernels<P>();
 #elif defined(SYCL_LANGUAGE_VERSION)
   kernels->sycl = &sycl_sweeps<P>;

@@ -24,7 +24,7 @@ int cuda_ordinal(const Device& device) {
 }
 
 void await_other_libraries(const Device& device) {
-  if (!device.info().works_with_cuda_libraries) return;
+  if (device.info().libraries != GpuLibraries::cuda) return;
   // On a thread of its own, so that the caller's current device stays as it is.
   std::async(std::launch::async, [&] {
     check(cudaSetDevice(cuda_ordinal(device)), device, "selecting it");

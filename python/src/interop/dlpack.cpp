@@ -30,7 +30,7 @@ constexpr std::array<std::pair<Kind, Code>, 4> codes{{{Kind::boolean, Code::Bool
 
 /// DLPack's type and number for it.
 std::pair<int, int> dlpack_device(const Device& device) {
-  if (device.info().works_with_cuda_libraries) return {nb::device::cuda::value, cuda_ordinal(device)};
+  if (device.info().libraries == GpuLibraries::cuda) return {nb::device::cuda::value, cuda_ordinal(device)};
   if (device.info().runs_host_code) return {nb::device::cpu::value, 0};
   throw Unavailable(fmt::format("the memory of {} cannot be shared by DLPack; use np.asarray", device.label()));
 }

@@ -40,14 +40,14 @@ Link plain_link(const Device& from, const Device& to) {
   return {.kind = one_device ? LinkKind::local : pcie, .peer_access = from.has_peer_access_to(to)};
 }
 
-/// hwloc and NVML are slow to start, and a team and its tuner ask about the same devices.
-void add_remembered_wiring(Machine& machine) {
+/// hwloc and the vendors' libraries are slow to start, and a team and its tuner ask about the same devices.
+void add_remembered_wiring(Machine& machine, GpuLibraries vendor) {
   static std::mutex mutex;
   static std::optional<std::pair<Machine, Machine>> latest;
   const std::scoped_lock lock(mutex);
   if (!latest || latest->first != machine) {
     Machine wired = machine;
-    detail::add_wiring(wired);
+    detail::add_wiring(wired, vendor);
     latest.emplace(machine, wired);
   }
   machine = latest->second;
@@ -55,16 +55,18 @@ void add_remembered_wiring(Machine& machine) {
 
 }  // namespace
 
-void detail::add_wiring(Machine& machine, const char* library) {
+void detail::add_wiring(Machine& machine, GpuLibraries vendor, const char* library) {
   try {
     add_pcie_paths(machine);
   } catch (const Unavailable& cause) {
     notice(fmt::format("{}, so PCIe paths are judged by NUMA node alone", cause.what()));
   }
   try {
-    add_nvlinks(machine, library);
+    if (vendor == GpuLibraries::rocm) return add_xgmi_links(machine, library != nullptr ? library : "libamd_smi.so");
+    add_nvlinks(machine, library != nullptr ? library : "libnvidia-ml.so.1");
   } catch (const Unavailable& cause) {
-    notice(fmt::format("{}, so any NVLink is taken for PCIe", cause.what()));
+    notice(fmt::format("{}, so any {} is taken for PCIe", cause.what(),
+                       vendor == GpuLibraries::rocm ? "XGMI link" : "NVLink"));
   }
 }
 
@@ -84,11 +86,12 @@ Machine discover_machine(std::span<const Device> devices) {
       if (from != to) machine.link(from, to) = plain_link(devices[from], devices[to]);
     }
   }
-  const bool known_to_nvml =
-      std::ranges::all_of(devices, [](const Device& one) { return one.info().works_with_cuda_libraries; });
-  if (known_to_nvml && machine.count_pairs(LinkKind::node) + machine.count_pairs(LinkKind::sys) > 0) {
-    add_remembered_wiring(machine);
-  }
+  const GpuLibraries vendor = devices.front().info().libraries;
+  const bool known_to_vendor = vendor != GpuLibraries::none && std::ranges::all_of(devices, [&](const Device& one) {
+                                 return one.info().libraries == vendor;
+                               });
+  if (known_to_vendor && machine.count_pairs(LinkKind::node) + machine.count_pairs(LinkKind::sys) > 0)
+    add_remembered_wiring(machine, vendor);
   return machine;
 }
 

@@ -2,11 +2,11 @@
 #include <array>
 #include <vector>
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <yoke/core/error.hpp>
 
+#include "core/shared_library.hpp"
 #include "runtime/discovery/nvml_api.hpp"
 #include "runtime/discovery/wiring.hpp"
 
@@ -24,15 +24,11 @@ struct Ports {
   int switch_lanes = 0;
 };
 
-// A macro, because it needs both the name and the type of the function
-#define YOKE_NVML(function) find<decltype(nvml::function)>(#function)
+#define YOKE_NVML(function) library_.get<decltype(nvml::function)>(#function)
 
 class Nvml {
  public:
-  /// The library stays loaded: other code in the process may use it, and it has threads of its own.
-  explicit Nvml(const char* library) : library_(dlopen(library, RTLD_NOW | RTLD_LOCAL)) {
-    if (library_ == nullptr) throw Unavailable(fmt::format("NVML ({}) cannot be loaded", library));
-    shutdown_ = YOKE_NVML(nvmlShutdown);
+  explicit Nvml(const char* library) : library_("NVML", {library}), shutdown_(YOKE_NVML(nvmlShutdown)) {
     check(YOKE_NVML(nvmlInit_v2)(), "start");
   }
   Nvml(const Nvml&) = delete;
@@ -58,13 +54,6 @@ class Nvml {
   }
 
  private:
-  template <class Function>
-  Function* find(const char* name) const {
-    void* symbol = dlsym(library_, name);
-    if (symbol == nullptr) throw Unavailable(fmt::format("NVML is too old: it lacks {}", name));
-    return reinterpret_cast<Function*>(symbol);
-  }
-
   void check(nvml::Status status, std::string_view action) const {
     if (status == nvml::success) return;
     throw Unavailable(fmt::format("NVML failed to {}: {}", action, YOKE_NVML(nvmlErrorString)(status)));
@@ -84,8 +73,8 @@ class Nvml {
     }
   }
 
-  void* library_;
-  decltype(nvml::nvmlShutdown)* shutdown_ = nullptr;
+  SharedLibrary library_;
+  decltype(nvml::nvmlShutdown)* shutdown_;
 };
 
 }  // namespace

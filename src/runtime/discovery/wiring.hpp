@@ -1,5 +1,6 @@
 #pragma once
 
+#include <yoke/runtime/device.hpp>
 #include <yoke/topology/machine.hpp>
 
 namespace yoke::detail {
@@ -11,17 +12,17 @@ class KnownWiring {
   [[nodiscard]] virtual const Machine& machine() const = 0;
 };
 
-inline constexpr const char* nvml_library = "libnvidia-ml.so.1";
-
-/// Asks both sources below about a machine whose devices and peer access are known. One that cannot tell costs a
-/// notice.
-void add_wiring(Machine& machine, const char* library = nvml_library);
+/// Asks hwloc and the vendor about a machine whose devices and peer access are known. One that cannot tell costs a
+/// notice. `library` stands in for the vendor's own.
+void add_wiring(Machine& machine, GpuLibraries vendor, const char* library = nullptr);
 
 // Each source leaves local links alone. If it cannot tell, it throws Unavailable and changes nothing.
 
 /// From hwloc: the PCIe path of each pair, and the switches that devices share.
 void add_pcie_paths(Machine& machine);
 /// From NVML: which pairs NVLink joins, with how many lanes, and whether through a switch.
-void add_nvlinks(Machine& machine, const char* library = nvml_library);
+void add_nvlinks(Machine& machine, const char* library);
+/// From AMD SMI: which pairs have an XGMI link of their own, and its bandwidth.
+void add_xgmi_links(Machine& machine, const char* library);
 
 }  // namespace yoke::detail

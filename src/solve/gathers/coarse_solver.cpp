@@ -94,7 +94,7 @@ struct MultiplyAlongAxis {
   }
 };
 
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 constexpr int product_threads = 64;
 
 /// A product has few items, and waits for memory. So it takes small blocks, and registers for many loads at once.
@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(product_threads, 1) product_kernel(int count, 
 
 template <class Body>
 void launch_product(const Stream& stream, int count, Body body, const std::vector<MemoryAccess>& accesses) {
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
   if (stream.device().info().runs_warp_kernels && count > 0) {
     std::array<void*, 2> arguments{&count, &body};
     return launch(stream, {reinterpret_cast<const void*>(product_kernel<Body>), {product_threads, 1, 1}},

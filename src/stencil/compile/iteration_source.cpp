@@ -101,7 +101,7 @@ class IterationWriter {
     const auto staged = [&](int origin) { return is_staged(graph_.fields[origin]); };
     const std::map<int, int>& ring = design_.shared.inputs;
     if (!ring.empty()) line("finish_copies<{}>();", design_.shared.slots - 1);
-    if (std::ranges::any_of(schedule_.loaded, staged)) line("__syncwarp();");
+    if (std::ranges::any_of(schedule_.loaded, staged)) line("sync_lanes();");
     for (const auto& [channel, history] : schedule_.history) {
       const int origin = channel.first;
       for (const Place place : schedule_.loaded.contains(origin) ? places_ : std::vector<Place>{}) {
@@ -112,7 +112,7 @@ class IterationWriter {
         line("{} = {}.at[{}];", held(channel, 0, place), lane, place.cell * words_of(origin) + channel.second);
       }
     }
-    if (std::ranges::any_of(schedule_.loaded, staged)) line("__syncwarp();");
+    if (std::ranges::any_of(schedule_.loaded, staged)) line("sync_lanes();");
   }
 
   void write_op() {
@@ -143,7 +143,7 @@ class IterationWriter {
   /// The word at a place that may be another thread's.
   std::string word_at(const Channel& channel, int age, Place place) {  // NOLINT(misc-no-recursion): only once
     if (const auto [cell, lanes] = own_and_threads(place.cell, shape_.width); lanes != 0)
-      return defined(format("from_lane<{}>({})", lanes, word_at(channel, age, {place.row, cell})));
+      return defined(format("Thread::from_lane<{}>({})", lanes, word_at(channel, age, {place.row, cell})));
     const auto [row, warps] = own_and_threads(place.row, shape_.rows);
     if (warps == 0) return held(channel, age, place);
     const int offset = exchange_->offsets.at({channel, age, row});
@@ -212,7 +212,7 @@ class IterationWriter {
       return format("{}({})", stage.box.begin[axis] >= 0 ? "u32" : "s64", index(axis, place));
     }
     const std::string values = format("args.inputs[{}]", design_.slots.inputs.at({op().stage, position}));
-    if (operand.role == Role::scalar) return defined(format("__ldg(static_cast<const u64*>({}))", values));
+    if (operand.role == Role::scalar) return defined(format("read_only(static_cast<const u64*>({}))", values));
     const int axis = 3 - graph_.dimensions() + operand.axis;
     const int word_bytes = footprint().operands[position].word_bytes;
     return defined(format("at.profile<u{}>({}, {}, {}.box[{}], {}, {})", 8 * word_bytes, values, index(axis, place),

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <yoke/core/detail/warp.hpp>
-
 #include "stencil/compile/kernel_source.hpp"
 
 namespace yoke::detail {
@@ -16,9 +14,10 @@ constexpr std::string_view outline = R"(#include "stencil/compile/device/tile_th
 using namespace yoke::detail;
 
 {functors}
-extern "C" __global__ void __launch_bounds__({threads}, {resident}) {name}(const __grid_constant__ PipelineArgs args) {{
+extern "C" __global__ void __launch_bounds__({threads}, residents({resident}))
+{name}(const YOKE_GRID_CONSTANT PipelineArgs args) {{
   if (args.skip != nullptr && *args.skip != 0) return;
-  using Thread = TileThread<{width}, {rows}, {warps}, {periodic}, {wrapping}>;
+  using Thread = TileThread<{lanes}, {width}, {rows}, {warps}, {periodic}, {wrapping}>;
   const GpuTile& tile = args.tiles[blockIdx.x];
   const Visit* visit = args.visits + tile.first_visit;
   int bank = 0;
@@ -133,11 +132,12 @@ std::string kernel_source(const KernelDesign& design, const std::vector<std::str
   const GpuShape& shape = design.shape;
   using fmt::arg;
   return format(fmt::runtime(outline), arg("functors", stages), arg("name", fused_kernel_name),
-                arg("threads", shape.warps * warp_lanes), arg("resident", shape.resident), arg("width", shape.width),
-                arg("rows", shape.rows), arg("warps", shape.warps), arg("periodic", periodic),
-                arg("wrapping", wrapping), arg("state", state(design)), arg("first_loads", first_loads(design)),
-                arg("quick", loop(design, Form::quick)), arg("edge", loop(design, Form::edge)),
-                arg("careful", loop(design, Form::careful)), arg("totals", totals(design)));
+                arg("threads", shape.threads()), arg("lanes", shape.lanes), arg("resident", shape.resident),
+                arg("width", shape.width), arg("rows", shape.rows), arg("warps", shape.warps),
+                arg("periodic", periodic), arg("wrapping", wrapping), arg("state", state(design)),
+                arg("first_loads", first_loads(design)), arg("quick", loop(design, Form::quick)),
+                arg("edge", loop(design, Form::edge)), arg("careful", loop(design, Form::careful)),
+                arg("totals", totals(design)));
 }
 
 }  // namespace yoke::detail

@@ -1,49 +1,37 @@
-#include <array>
-#include <climits>
 #include <memory>
 #include <vector>
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <nvrtc.h>
 
 #include <yoke/core/error.hpp>
 
-#include "stencil/compile/nvrtc.hpp"
+#include "core/shared_library.hpp"
+#include "stencil/compile/compiler.hpp"
 
 namespace yoke::detail {
 namespace {
 
-/// NVRTC opens its second library by name, and that of NVIDIA's 13.0 wheel does not look in its own folder.
-void* with_builtins(void* library) {
-  const auto version = reinterpret_cast<decltype(&nvrtcVersion)>(dlsym(library, "nvrtcVersion"));
+SharedLibrary open_library() {
+  SharedLibrary library("NVRTC", {YOKE_RTC_NAME, YOKE_RTC_FOLDER "/" YOKE_RTC_NAME},
+                        "compiling a kernel needs it, so install NVIDIA's cuda-nvrtc package and put its folder in "
+                        "LD_LIBRARY_PATH, or for Python install yoke-gpu[cuda]");
+  // NVRTC opens its second library by name, and that of NVIDIA's 13.0 wheel does not look in its own folder.
   int major = 0;
   int minor = 0;
-  std::array<char, PATH_MAX> folder{};
-  if (version != nullptr && version(&major, &minor) == NVRTC_SUCCESS &&
-      dlinfo(library, RTLD_DI_ORIGIN, folder.data()) == 0)
-    dlopen(fmt::format("{}/libnvrtc-builtins.so.{}.{}", folder.data(), major, minor).c_str(), RTLD_LAZY);
+  YOKE_FUNCTION_IN(library, nvrtcVersion)(&major, &minor);
+  const std::string builtins = fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
+  const SharedLibrary second("NVRTC's built-ins",
+                             {library.file_of("nvrtcVersion").replace_filename(builtins), builtins});
   return library;
 }
 
-void* open_library() {
-  // The loader's choice comes first, so that a program that already has an NVRTC does not get a second.
-  void* library = dlopen(YOKE_NVRTC_NAME, RTLD_LAZY);
-  if (library == nullptr) library = dlopen(YOKE_NVRTC_FOLDER "/" YOKE_NVRTC_NAME, RTLD_LAZY);
-  if (library != nullptr) return with_builtins(library);
-  throw Unavailable(
-      "compiling a kernel needs NVRTC; install NVIDIA's cuda-nvrtc package, and put the folder of " YOKE_NVRTC_NAME
-      " in LD_LIBRARY_PATH, or for Python install yoke-gpu[cuda]");
+const SharedLibrary& library() {
+  static const SharedLibrary nvrtc = open_library();
+  return nvrtc;
 }
 
-void* look_up(const char* name) {
-  static void* const library = open_library();
-  void* function = dlsym(library, name);
-  if (function == nullptr) throw Unavailable(fmt::format("{} has no {}", YOKE_NVRTC_NAME, name));
-  return function;
-}
-
-#define YOKE_NVRTC(name) reinterpret_cast<decltype(&(name))>(look_up(#name))
+#define YOKE_NVRTC(name) YOKE_FUNCTION_IN(library(), name)
 
 /// As for the user's own file, no operation is contracted or flushed to zero.
 std::vector<std::string> options_for(int architecture) {
@@ -53,6 +41,9 @@ std::vector<std::string> options_for(int architecture) {
           "-fmad=false",
           "-ftz=false",
           "-w",
+#ifdef __HIP_PLATFORM_NVIDIA__
+          "-D__HIP_PLATFORM_NVIDIA__",
+#endif
           "--ptxas-options=-v"};
 }
 
@@ -67,7 +58,7 @@ std::string output_of(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram
 
 }  // namespace
 
-std::string nvrtc_settings(int architecture) {
+std::string compiler_settings(int architecture) {
   int major = 0;
   int minor = 0;
   YOKE_NVRTC(nvrtcVersion)(&major, &minor);
@@ -76,7 +67,7 @@ std::string nvrtc_settings(int architecture) {
   return settings;
 }
 
-CompiledKernel compile_with_nvrtc(const std::string& source, int architecture, const NvrtcRequest& request) {
+CompiledKernel compile_kernel(const std::string& source, int architecture, const CompilerRequest& request) {
   const std::string& kernel = request.kernel;
   std::vector<const char*> names;
   std::vector<const char*> texts;

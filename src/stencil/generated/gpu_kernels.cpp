@@ -9,8 +9,8 @@
 
 #include <yoke/tune/cache.hpp>
 
+#include "stencil/compile/compiler.hpp"
 #include "stencil/compile/kernel_cache.hpp"
-#include "stencil/compile/nvrtc.hpp"
 #include "stencil/generated/gpu_kernels.hpp"
 
 namespace yoke::detail {
@@ -56,7 +56,7 @@ Recipe planes_recipe() {
            "Chosen::owned_y"}};
 }
 
-constexpr std::string_view outline = R"(#include <yoke/stencil/detail/device/kernel_shapes.cuh>
+constexpr std::string_view outline = R"(#include <yoke/stencil/detail/device/fused_shapes.cuh>
 #include <yoke/stencil/detail/device/probe.cuh>
 
 using namespace yoke::detail;
@@ -97,13 +97,13 @@ struct Built {
 /// As it is on disk: a line with the name and the facts, and then the code.
 std::string compile(const std::string& source, const Recipe& recipe, int architecture) {
   const CompiledKernel compiled =
-      compile_with_nvrtc(source, architecture, {std::string(recipe.kernel), std::string(recipe.option)});
+      compile_kernel(source, architecture, {std::string(recipe.kernel), std::string(recipe.option)});
   std::string entry = compiled.name;
   for (std::size_t fact = 0; fact < recipe.facts.size(); ++fact) {
     const std::string label = fmt::format("yoke_fact{} = ", fact);
     entry += fmt::format(" {}", std::stoi(compiled.ptx.substr(compiled.ptx.find(label) + label.size(), 16)) - 1);
   }
-  return entry + '\n' + (recipe.kernel == probe_recipe().kernel ? compiled.ptx : compiled.cubin);
+  return entry + '\n' + (recipe.kernel == probe_recipe().kernel ? compiled.ptx : compiled.code);
 }
 
 Built parse(const std::string& entry) {
@@ -128,7 +128,7 @@ const Built& build(const GeneratedFunctor& functor, const Recipe& recipe, int ar
   Entry& entry = (std::scoped_lock(mutex), entries[name]);
   const std::scoped_lock lock(entry.mutex);
   if (entry.built) return *entry.built;
-  const std::string key = nvrtc_settings(architecture) + name;
+  const std::string key = compiler_settings(architecture) + name;
   const KernelCache cache(tuning_cache_folder());
   std::optional<std::string> stored = cache.load(key);
   if (!stored) cache.store(key, stored.emplace(compile(source, recipe, architecture)));

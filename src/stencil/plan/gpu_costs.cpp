@@ -1,15 +1,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include <yoke/core/detail/warp.hpp>
-
 #include "stencil/plan/costs.hpp"
 
 namespace yoke::detail {
 namespace {
 
 constexpr double cycles_per_second = 1.7e9;
-constexpr int schedulers = 4;             // of a multiprocessor, each issuing one warp's instruction in a cycle
+constexpr int schedulers = 4;             // of a multiprocessor, each issuing one warp's instruction at a time
 constexpr int scheduler_registers = 512;  // for each lane
 constexpr int most_registers = 255;
 constexpr double memory_latency_cycles = 900;
@@ -112,6 +110,7 @@ Load load_of(const StepGraph& graph, const GpuSchedule& schedule, const GpuShape
     load.instructions += 4 + 2 * static_cast<double>(exchange.offsets.size());
     load.shared_cycles += 2.0 * exchange.bytes / (shape.warps * 128);
   }
+  if (gpu.lanes == 64) load.registers *= 1.5;  // AMD's compiler takes more of them than NVIDIA's
   return load;
 }
 
@@ -197,12 +196,12 @@ std::optional<FusedCost> cost_of(const StepGraph& graph, const Group& group, con
   const double at_once = std::min<double>(std::ceil(tiles / gpu.processors), shape.resident);
   const double warps = at_once * shape.warps;
   const double barrier_loss = shape.warps > 1 && at_once == 1 ? 1.15 : 1;
-  const double issue_cycles =
-      warps * both(load.instructions / schedulers, load.shared_cycles) / utilisation(warps, load.branches);
+  const double issue_cycles = warps * both(gpu.issue_cycles * load.instructions / schedulers, load.shared_cycles) /
+                              utilisation(warps, load.branches);
   const double cycles = lengths.iterations * both(issue_cycles * barrier_loss, memory_latency_cycles);
 
   // Half of what neighbouring tiles both load comes from the cache.
-  const double held = tiles * iterations * shape.warps * shape.rows * warp_lanes * shape.width;
+  const double held = tiles * iterations * shape.warps * shape.rows * shape.lanes * shape.width;
   const auto cells = static_cast<double>(part.cells());
   double bytes_stored = load.bytes_stored;
   for (const int field : scratch_fields(graph, group, schedule))
@@ -261,7 +260,8 @@ std::optional<FusedCost> fused_cost_on_gpu(const StepGraph& graph, const Group& 
   const GpuSchedule schedule = schedule_on_gpu(graph, group, footprints);
   std::optional<FusedCost> best;
   for (GpuShape shape : shapes_for(graph.dimensions())) {
-    shape.lookahead = gpu.architecture >= 80 && graph.dimensions() > 1 ? (graph.dimensions() == 2 ? 3 : 2) : 0;
+    shape.lanes = gpu.lanes;
+    shape.lookahead = gpu.copies_asynchronously && graph.dimensions() > 1 ? (graph.dimensions() == 2 ? 3 : 2) : 0;
     shape.knows_parity = may_know_parity(group, footprints) && graph.dimensions() > 1 && shape.width % 2 == 0 &&
                          (shape.warps == 1 || shape.rows % 2 == 0);
     const std::optional<FusedCost> cost = cost_of(graph, group, schedule, shape, part, footprints, gpu);
@@ -280,7 +280,7 @@ double plain_seconds_on_gpu(const StepGraph& graph, const Group& group, const Bo
     if (number == nullptr) continue;
     const StageNode& stage = graph.stages[number->stage];
     const double bytes = plain_bytes(stage, part) * plain_slowdown(graph, stage);
-    const double slots = static_cast<double>(std::min(stage.box.cells(), part.cells())) / warp_lanes *
+    const double slots = static_cast<double>(std::min(stage.box.cells(), part.cells())) / gpu.lanes * gpu.issue_cycles *
                          (issue_slots(footprints[number->stage], gpu) + 4);
     seconds += std::max(bytes / gpu.bytes_per_second / (bytes < gpu.cache_bytes / 2.0 ? 2 : 1),
                         slots / (0.85 * schedulers * gpu.processors * cycles_per_second));

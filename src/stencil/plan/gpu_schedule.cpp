@@ -3,8 +3,6 @@
 #include <climits>
 #include <optional>
 
-#include <yoke/core/detail/warp.hpp>
-
 #include "stencil/plan/gpu_schedule.hpp"
 #include "stencil/plan/side_rules.hpp"
 
@@ -227,7 +225,7 @@ std::map<int, RowExchange> plan_row_exchanges(const GpuSchedule& schedule, const
         exchanges.empty() || latest_writer >= exchanges.rbegin()->first ? exchanges[op] : exchanges.rbegin()->second;
     for (const RowExchange::Row& row : rows) {
       if (exchange.offsets.emplace(row, exchange.bytes).second)
-        exchange.bytes += shape.warps * warp_lanes * shape.width * schedule.held_bytes(row.channel.first);
+        exchange.bytes += shape.threads() * shape.width * schedule.held_bytes(row.channel.first);
     }
   }
   return exchanges;
@@ -241,7 +239,7 @@ SharedLayout lay_out_shared(const StepGraph& graph, const GpuSchedule& schedule,
   }
   layout.bytes = 2 * layout.bank_bytes;
   const auto lane_bytes = [&](int origin) { return shape.width * static_cast<int>(graph.fields[origin].type.size); };
-  const int threads = shape.warps * warp_lanes;
+  const int threads = shape.threads();
   for (const int origin : schedule.loaded) {
     // The least that moves without a register is four bytes.
     if (!is_staged(graph.fields[origin]) && (shape.lookahead == 0 || lane_bytes(origin) < 4)) continue;
@@ -262,7 +260,7 @@ Box<3> owned_in_block(const StepGraph& graph, const GpuSchedule& schedule, const
   const bool stages = std::ranges::any_of(schedule.word_bytes,
                                           [&](const auto& origin) { return is_staged(graph.fields[origin.first]); });
   const std::int64_t left = round_up<std::int64_t>(-schedule.rim.begin[2], stages ? pitch_unit : shape.width);
-  const std::int64_t room = warp_lanes * shape.width - left - (schedule.rim.end[2] - 1);
+  const std::int64_t room = shape.lanes * shape.width - left - (schedule.rim.end[2] - 1);
   const int rows = schedule.row_axis();
   const std::int64_t own_rows = std::int64_t{shape.warps} * shape.rows - (schedule.rim.extent(rows) - 1);
   const std::int64_t odd_row = shape.knows_parity && shape.warps > 1 ? own_rows % 2 : 0;

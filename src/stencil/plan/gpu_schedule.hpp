@@ -6,6 +6,8 @@
 
 #include <set>
 
+#include <yoke/core/detail/warp.hpp>
+
 #include "stencil/compile/device/pipeline_args.hpp"
 #include "stencil/plan/footprint.hpp"
 #include "stencil/plan/host_schedule.hpp"
@@ -23,7 +25,9 @@ struct GpuShape {
   int lookahead = 0;
   /// Whether the quick and edge forms start at even indices, so that the compiler knows each cell's colour.
   bool knows_parity = false;
+  int lanes = warp_lanes;  ///< of a warp
 
+  [[nodiscard]] int threads() const { return warps * lanes; }
   friend bool operator==(const GpuShape&, const GpuShape&) = default;
 };
 

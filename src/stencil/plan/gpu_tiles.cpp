@@ -2,7 +2,6 @@
 #include <climits>
 #include <tuple>
 
-#include <yoke/core/detail/warp.hpp>
 #include <yoke/plan/detail/halo.hpp>
 
 #include "stencil/plan/costs.hpp"
@@ -123,7 +122,7 @@ class Tiler {
     const Range direct =
         group_.wraps[2] ? Range{0, static_cast<int>(group_.period[2])} : kernel_range(schedule_, work_.stored, 2);
     const int first = tile_at(column).first_cell;
-    return stages() && (first < direct.begin || first + warp_lanes * shape_.width > direct.end);
+    return stages() && (first < direct.begin || first + shape_.lanes * shape_.width > direct.end);
   }
 
   void add_tile(const Box<3>& place, bool at_edge) {
@@ -184,7 +183,7 @@ class Tiler {
   [[nodiscard]] bool has_regular_lanes(const GpuTile& tile) const {
     const int unit = stages() ? std::max(shape_.width, 4) : shape_.width;
     const auto is_aligned = [&](std::int64_t cell) { return (cell - tile.first_cell) % unit == 0; };
-    const Range held{tile.first_cell, tile.first_cell + warp_lanes * shape_.width};
+    const Range held{tile.first_cell, tile.first_cell + shape_.lanes * shape_.width};
     const auto period = static_cast<int>(group_.period[2]);
     const bool straddles =
         period != 0 && ((held.begin < 0 && !is_aligned(0)) || (held.end > period && !is_aligned(period)));
@@ -214,7 +213,7 @@ class Tiler {
       const int row = static_cast<int>(point.cell[rows_]) - tile.first_row;
       const int cell = static_cast<int>(point.cell[2]) - tile.first_cell;
       tiles_.visits.push_back({(iteration - tile.iterations.begin) * static_cast<int>(schedule_.reads.size()) + op,
-                               row / shape_.rows * warp_lanes + cell / shape_.width,
+                               row / shape_.rows * shape_.lanes + cell / shape_.width,
                                row % shape_.rows * shape_.width + cell % shape_.width, point.number});
       careful_.push_back({iteration, iteration + 1});
     }

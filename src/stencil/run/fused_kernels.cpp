@@ -2,14 +2,13 @@
 #include <atomic>
 #include <future>
 
-#include <yoke/core/detail/warp.hpp>
 #include <yoke/core/error.hpp>
 #include <yoke/tune/cache.hpp>
 
+#include "stencil/compile/compiler.hpp"
 #include "stencil/compile/kernel_cache.hpp"
 #include "stencil/compile/kernel_source.hpp"
 #include "stencil/compile/lift.hpp"
-#include "stencil/compile/nvrtc.hpp"
 #include "stencil/run/fused_kernels.hpp"
 
 namespace yoke::detail {
@@ -19,8 +18,8 @@ constexpr std::size_t most_compiler_threads = 8;
 
 class LoadedKernel final : public FusedKernel {
  public:
-  LoadedKernel(const Device& device, const std::string& cubin, const KernelText& text)
-      : kernel_{load_kernel(device, cubin, fused_kernel_name),
+  LoadedKernel(const Device& device, const std::string& code, const KernelText& text)
+      : kernel_{load_kernel(device, code, fused_kernel_name),
                 {static_cast<unsigned>(text.threads), 1, 1},
                 static_cast<std::size_t>(text.shared_bytes)},
         resident_blocks_(detail::resident_blocks(device, kernel_)) {
@@ -38,7 +37,7 @@ class LoadedKernel final : public FusedKernel {
   int resident_blocks_;
 };
 
-class NvrtcMaker final : public KernelMaker {
+class CompilingMaker final : public KernelMaker {
  public:
   [[nodiscard]] std::optional<GpuTraits> traits(const Device& device) const override {
     if (device.info().runs_host_code) return std::nullopt;
@@ -49,24 +48,24 @@ class NvrtcMaker final : public KernelMaker {
   [[nodiscard]] std::shared_ptr<const FusedKernel> make(const Device& device, const KernelText& text,
                                                         const std::string& cache, bool may_compile) const override {
     const int architecture = gpu_traits(device).architecture;
-    const std::string key = nvrtc_settings(architecture) + text.source;
+    const std::string key = compiler_settings(architecture) + text.source;
     // The thread's other devices want the same kernel next, and the disk may not have taken it.
     thread_local std::string latest_key;
-    thread_local std::string latest_cubin;
+    thread_local std::string latest_code;
     if (key != latest_key) {
-      std::optional<std::string> cubin = KernelCache(cache).load(key);
-      if (!cubin && !may_compile) return nullptr;
-      if (!cubin) KernelCache(cache).store(key, cubin.emplace(compile_with_nvrtc(text.source, architecture).cubin));
-      latest_cubin = *std::move(cubin);
+      std::optional<std::string> code = KernelCache(cache).load(key);
+      if (!code && !may_compile) return nullptr;
+      if (!code) KernelCache(cache).store(key, code.emplace(compile_kernel(text.source, architecture).code));
+      latest_code = *std::move(code);
       latest_key = key;
     }
-    return std::make_shared<LoadedKernel>(device, latest_cubin, text);
+    return std::make_shared<LoadedKernel>(device, latest_code, text);
   }
 };
 
 const KernelMaker& maker_for(const Experiment& experiment) {
-  static const NvrtcMaker nvrtc;
-  return experiment.kernel_maker != nullptr ? *experiment.kernel_maker : nvrtc;
+  static const CompilingMaker compiling;
+  return experiment.kernel_maker != nullptr ? *experiment.kernel_maker : compiling;
 }
 
 }  // namespace
@@ -95,6 +94,8 @@ Fusing fusing_for(const BoundStep& step, const Experiment& experiment) {
     if (host_threads > 0) continue;
     GpuTraits& least = fusing.gpu ? *fusing.gpu : fusing.gpu.emplace(gpu);
     least.architecture = std::min(least.architecture, gpu.architecture);
+    least.copies_asynchronously = least.copies_asynchronously && gpu.copies_asynchronously;
+    if (gpu.lanes != least.lanes) return {.obstacle = "the GPUs' warps differ in width"};
     least.shared_bytes = std::min(least.shared_bytes, gpu.shared_bytes);
   }
   for (std::size_t stage = 0; stage < step.stages.size() && fusing.gpu; ++stage)
@@ -107,7 +108,7 @@ KernelText text_of(const BoundStep& step, const PassPlan& plan, const pass::Fuse
   functors.reserve(step.stages.size());
   for (const StageAction& stage : step.stages) functors.push_back(stage_source(*stage.kernels, architecture));
   const KernelDesign design{step.graph, pass.group, plan.footprints, pass.shape};
-  return {kernel_source(design, functors), pass.shape.warps * warp_lanes, design.shared.bytes};
+  return {kernel_source(design, functors), pass.shape.threads(), design.shared.bytes};
 }
 
 std::optional<FusedKernels> make_fused_kernels(const BoundStep& step, const PassPlan& plan, const StepOptions& options,

@@ -26,8 +26,8 @@ struct KernelText {
   int shared_bytes = 0;
 };
 
-/// Turns text into kernels. The usual one has NVRTC compile it, and keeps the result on disk. Tests have one that
-/// emulates warps on a CPU.
+/// Turns text into kernels. The usual one has NVRTC or hipRTC compile it, and keeps the result on disk. Tests have one
+/// that emulates warps on a CPU.
 class KernelMaker {
  public:
   virtual ~KernelMaker() = default;

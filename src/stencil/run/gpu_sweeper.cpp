@@ -24,9 +24,10 @@ const Footprint& footprint_of(const StageKernels& stage, const Device& device) {
 Depths gpu_depths(const StageKernels& stage, const Wiring& wiring, const Device& device, int /*dimensions*/) {
   const GpuKernels& kernels = gpu_kernels_of(stage, device);
   if (kernels.plain.kernel.function == nullptr) {
-    throw Unavailable(fmt::format(
-        "a stage was compiled without nvcc, so it cannot run on {}; compile its file as CUDA, or choose the cpu",
-        device.label()));
+    throw Unavailable(
+        fmt::format("a stage was compiled without {}, so it cannot run on {}; give its file to yoke_kernel_sources, or "
+                    "choose the cpu",
+                    device.info().kernel_compiler, device.label()));
   }
   // These kernels call the functor on whatever their rims hold.
   if (wiring != kernels.fused_wiring || footprint_of(stage, device).may_not_end) return {};

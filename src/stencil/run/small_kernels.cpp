@@ -1,7 +1,10 @@
-#include <yoke/core/detail/warp.hpp>
 #include <yoke/runtime/detail/loops.hpp>
 
 #include "stencil/run/small_kernels.hpp"
+
+#ifdef YOKE_GPU_COMPILER
+#include <yoke/core/detail/warp.cuh>
+#endif
 
 namespace yoke::detail {
 namespace {
@@ -148,7 +151,7 @@ struct RunScalars {
   }
 };
 
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 constexpr unsigned staging_threads = 256;
 constexpr std::size_t most_staged_bytes = 48 << 10;
 
@@ -157,13 +160,13 @@ __device__ void run_in_waves(const RunScalars& scalars) {
   const auto lane = static_cast<int>(threadIdx.x);
   for (int first = 0, count = scalars.op_count(); first < count;) {
     const ScalarOp op = first + lane < count ? scalars.op_at(first + lane) : ScalarOp{};
-    const unsigned later_waves = __ballot_sync(all_warp_lanes, lane > 0 && !op.joins_wave);
+    const unsigned later_waves = ballot(lane > 0 && !op.joins_wave);
     const int size = later_waves != 0 ? __ffs(static_cast<int>(later_waves)) - 1 : warp_lanes;
     if (lane < size) scalars.run(op);
-    __syncwarp();
+    sync_lanes();
     first += size;
   }
-  __syncwarp();
+  sync_lanes();
   if (lane == 0) scalars.close_turn();
 }
 
@@ -221,7 +224,7 @@ void copy_unless(const Stream& stream, const BoxCopy& box, const int* skip) {
 }
 
 void run_scalars(const Stream& stream, const ScalarPassArgs& args, std::vector<MemoryAccess> accesses) {
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
   const std::size_t bytes = args.state.size() + sizeof(LongAccumulator) * args.devices * args.reductions;
   if (stream.device().info().runs_warp_kernels && bytes <= most_staged_bytes) {
     std::array<void*, 1> arguments{const_cast<ScalarPassArgs*>(&args)};

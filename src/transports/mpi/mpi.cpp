@@ -3,7 +3,6 @@
 #include <string_view>
 #include <utility>
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <yoke/core/error.hpp>
@@ -11,6 +10,7 @@
 #include <yoke/runtime/detail/launch.hpp>
 
 #include "comm/least_of_ranks.hpp"
+#include "core/shared_library.hpp"
 #include "transports/common/buffers.hpp"
 #include "transports/common/messages.hpp"
 #include "transports/mpi/group.hpp"
@@ -21,8 +21,8 @@ namespace yoke::detail {
 namespace {
 
 /// A simulated device stands in for a GPU that it would help.
-bool cuda_awareness_helps(const Device& device) {
-  return device.info().works_with_cuda_libraries || device.info().modelled_time;
+bool gpu_awareness_helps(const Device& device) {
+  return device.info().libraries != GpuLibraries::none || device.info().modelled_time;
 }
 
 bool is_on(const char* variable) {
@@ -30,24 +30,29 @@ bool is_on(const char* variable) {
   return value != nullptr && std::string_view(value) == "1";
 }
 
+std::string_view name_of(GpuLibraries libraries) { return libraries == GpuLibraries::rocm ? "ROCm" : "CUDA"; }
+
 /// By extensions of MPICH and Open MPI. The library that runs may not be the one that yoke was built with.
-bool claims_to_be_cuda_aware() {
+bool claims_to_know(GpuLibraries libraries) {
+  const bool is_rocm = libraries == GpuLibraries::rocm;
+  const SharedLibrary program = SharedLibrary::program();
   // MPICH before 4.0 has the second call too, and fails an assertion in it.
-  if (const auto query = reinterpret_cast<int (*)(int, int*)>(dlsym(RTLD_DEFAULT, "MPIX_GPU_query_support"))) {
+  if (const auto query = program.find<int(int, int*)>("MPIX_GPU_query_support")) {
     constexpr int cuda = 0;  // MPIX_GPU_SUPPORT_CUDA
+    constexpr int hip = 2;
     int supported = 0;
-    return query(cuda, &supported) == MPI_SUCCESS && supported != 0;
+    return query(is_rocm ? hip : cuda, &supported) == MPI_SUCCESS && supported != 0;
   }
-  const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
+  const auto query = program.find<int()>(is_rocm ? "MPIX_Query_rocm_support" : "MPIX_Query_cuda_support");
   return query != nullptr && query() == 1;
 }
 
 bool mpi_reaches(const Device& device) {
   if (!device.info().has_own_memory) return true;
-  if (!cuda_awareness_helps(device) || is_on("YOKE_STAGE_MPI")) return false;
+  if (!gpu_awareness_helps(device) || is_on("YOKE_STAGE_MPI")) return false;
   if (is_on("SKIP_CUDA_AWARENESS_CHECK")) return true;
   const ScopedDevice current(device);
-  return device.info().works_with_cuda_libraries && claims_to_be_cuda_aware();
+  return device.info().libraries != GpuLibraries::none && claims_to_know(device.info().libraries);
 }
 
 void pass_parcels(MpiGroup& group, std::span<const Parcel> outgoing, std::span<const Parcel> incoming,
@@ -114,10 +119,11 @@ class MpiTransport final : public Transport {
     if (!group_) group_ = std::make_shared<MpiGroup>(MPI_COMM_SELF);
     const int reaches = mpi_reaches(members_->local.front()) ? 1 : 0;
     staged_ = least_of_ranks(*group_, reaches) == 0;
-    if (staged_ && group_->rank() == 0 && cuda_awareness_helps(members_->local.front()) && !is_on("YOKE_STAGE_MPI")) {
+    if (staged_ && group_->rank() == 0 && gpu_awareness_helps(members_->local.front()) && !is_on("YOKE_STAGE_MPI")) {
       notice(
-          "MPI is not CUDA-aware, so messages are staged through pinned memory; if it is, set "
-          "SKIP_CUDA_AWARENESS_CHECK=1");
+          fmt::format("MPI is not {}-aware, so messages are staged through pinned memory; if it is, set "
+                      "SKIP_CUDA_AWARENESS_CHECK=1",
+                      name_of(members_->libraries())));
     }
   }
 
@@ -136,7 +142,8 @@ class MpiTransport final : public Transport {
 
   [[nodiscard]] std::string describe() const override {
     if (staged_) return "MPI, staged through pinned memory";
-    return members_->work_with_cuda_libraries() ? "CUDA-aware MPI" : "MPI";
+    return members_->libraries() == GpuLibraries::none ? "MPI"
+                                                       : fmt::format("{}-aware MPI", name_of(members_->libraries()));
   }
 
  private:

@@ -120,7 +120,7 @@ void NcclCommunicator::exchange(std::span<const Parcel> outgoing, std::span<cons
   ncclComm_t comm = comm_;
   if (comm == nullptr) throw DeviceError("NCCL failed to connect other ranks of this team, and has been stopped");
   const ScopedDevice current(device_);
-  auto* const native = static_cast<cudaStream_t>(stream.native());
+  auto* const native = static_cast<NcclStream>(stream.native());
   const std::scoped_lock lock(in_use_);
   nccl_.check(nccl_.group_start(), "ncclGroupStart");
   ncclResult_t first_error = ncclSuccess;  // the group must be ended whatever happens in it
@@ -138,7 +138,8 @@ std::string NcclCommunicator::async_error() const {
   if (!lock || comm_ == nullptr) return "";  // the caller must stay free to see a stall
   ncclResult_t error = ncclSuccess;
   nccl_.async_error(comm_, &error);
-  if (error == ncclSuccess || error == ncclInProgress) return "";
+  constexpr int in_progress = 7;  // which older headers have no name for
+  if (error == ncclSuccess || error == in_progress) return "";
   return fmt::format("NCCL failed: {}: {}", nccl_.error_string(error), nccl_.last_error(comm_));
 }
 

@@ -162,11 +162,12 @@ std::string shared_gpu(const Members& members) {
   return "";
 }
 
-std::string obstacle(const Members& members, const ModelFlags& /*flags*/) {
-  if (!members.work_with_cuda_libraries()) return "it needs CUDA GPUs";
+std::string obstacle(const Members& members, const ModelFlags& flags) {
+  if (members.libraries() == GpuLibraries::none) return "it needs CUDA or HIP GPUs";
   if (std::string shared = shared_gpu(members); !shared.empty()) return shared;
   try {
-    NcclLibrary::get();
+    if (NcclLibrary::get().allocate == nullptr && flags.user_buffer_reg)
+      return "registering buffers needs NCCL or RCCL 2.19 or later";
   } catch (const Unavailable& missing) {
     return missing.what();
   }

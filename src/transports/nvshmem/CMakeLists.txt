@@ -29,6 +29,5 @@ yoke_export(nvshmem)
 
 yoke_add_library(transport_nvshmem
   SOURCES nvshmem.cpp session.cpp
-  PUBLIC yoke::transport_common
-  PRIVATE ${CMAKE_DL_LIBS})
+  PUBLIC yoke::transport_common)
 add_dependencies(yoke_transport_nvshmem yoke_nvshmem)

@@ -2,7 +2,6 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include <yoke/runtime/detail/launch.hpp>
 
 #include "comm/least_of_ranks.hpp"
+#include "core/shared_library.hpp"
 #include "runtime/backend.hpp"
 #include "transports/common/watchdog.hpp"
 #include "transports/nvshmem/session.hpp"
@@ -39,15 +39,9 @@ std::filesystem::path module_path() {
   return name;
 }
 
-const YokeNvshmem& open_module() {
-  void* library = dlopen(module_path().c_str(), RTLD_NOW);
-  const void* calls = library != nullptr ? dlsym(library, "yoke_nvshmem_2") : nullptr;
-  if (calls != nullptr) return *static_cast<const YokeNvshmem*>(calls);
-  throw Unavailable(fmt::format("NVSHMEM cannot be loaded ({}); add its folder to LD_LIBRARY_PATH", dlerror()));
-}
-
 const YokeNvshmem& loaded_module() {
-  static const YokeNvshmem& calls = open_module();
+  static const YokeNvshmem& calls = *SharedLibrary("NVSHMEM", {module_path()}, "add its folder to LD_LIBRARY_PATH")
+                                         .get<const YokeNvshmem>("yoke_nvshmem_2");
   return calls;
 }
 
@@ -69,7 +63,7 @@ std::size_t free_on_all(const Members& members) {
 }  // namespace
 
 std::string NvshmemSession::obstacle(const Members& members) {
-  if (!members.work_with_cuda_libraries()) return "it needs CUDA GPUs";
+  if (members.libraries() != GpuLibraries::cuda) return "it needs CUDA GPUs";
   const std::vector<std::string> processes = identify_processes(members);
   if (is_unable_to_start) return unable_to_start;
   if (running != nullptr && running->processes_ != processes) {

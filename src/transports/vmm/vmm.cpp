@@ -118,7 +118,7 @@ class VmmTransport final : public Transport {
 };
 
 std::string obstacle(const Members& members, const ModelFlags& flags) {
-  if (!members.work_with_cuda_libraries()) return "it needs CUDA GPUs";
+  if (members.libraries() != GpuLibraries::cuda) return "it needs CUDA GPUs";
   const std::string unshareable = Sharing::obstacle(members);
   return unshareable.empty() && flags.use_mc_red ? Multicast::obstacle(members) : unshareable;
 }

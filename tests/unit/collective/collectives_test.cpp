@@ -226,12 +226,12 @@ TEST(Collectives, MoveAMessageAbove2Gib) {
 }
 
 TEST(Collectives, RunOnPartitionsOfAGpu) {
-  if (backends().front().devices.empty() || backends().front().name != "cuda") GTEST_SKIP() << "there is no GPU";
-  check_everything(make_team(devices("cuda:0/4")), 1);
-  check_everything(make_team(devices("cuda")), 2, {.max_scratch_bytes = 64'000});
+  if (backends().front().devices.empty()) GTEST_SKIP() << "there is no GPU";
+  check_everything(make_team(devices("gpu:0/4")), 1);
+  check_everything(make_team(devices("gpu")), 2, {.max_scratch_bytes = 64'000});
   const CollectiveOptions relayed{.max_scratch_bytes = 1 << 20, .plans = {plan_collective(dgx1v(), all_to_all).plan}};
   const CollectiveOutcome outcome =
-      try_collective(make_team(devices("cuda:0/8")), {all_to_all, 0, 4'000'000, 3, 2, relayed});
+      try_collective(make_team(devices("gpu:0/8")), {all_to_all, 0, 4'000'000, 3, 2, relayed});
   EXPECT_EQ(outcome.fault, "");
   EXPECT_GT(outcome.scratch_bytes, 0);
 }

@@ -110,8 +110,8 @@ TEST(Multisplit, IsStableOnTheChosenDevice) {
 TEST(Multisplit, IsStableOnSim) { check_device(Simulation(Machine(1)).devices().front()); }
 
 TEST(Multisplit, IsStableOnAGpu) {
-  if (backends().front().devices.empty() || backends().front().name != "cuda") GTEST_SKIP() << "there is no GPU";
-  const Device device = devices("cuda").front();
+  if (backends().front().devices.empty()) GTEST_SKIP() << "there is no GPU";
+  const Device device = devices("gpu").front();
   check_device(device);
   MultisplitScratch scratch(device);
   check_pairs({Stream(device), scratch, 17'000'001, 8, 8});  // several tiles to a range

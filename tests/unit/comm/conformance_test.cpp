@@ -43,7 +43,7 @@ class Conformance : public testing::TestWithParam<Variant> {
 
   void check_random_plans() {
     std::vector<Issue> ways{Issue::one_thread, Issue::thread_per_device};
-    const bool on_gpus = team_->local_devices().front().info().works_with_cuda_libraries;
+    const bool on_gpus = team_->local_devices().front().info().libraries != GpuLibraries::none;
     for (const Model& model : models()) {
       if (on_gpus && model.graphs && model.transport == find_model(GetParam().model).transport) {
         ways.push_back(Issue::graph);
@@ -74,7 +74,7 @@ class Conformance : public testing::TestWithParam<Variant> {
 
   /// Larger than NVSHMEM's default heap, on a GPU.
   void check_growing_allocations() {
-    const bool on_gpus = team_->local_devices().front().info().works_with_cuda_libraries;
+    const bool on_gpus = team_->local_devices().front().info().libraries != GpuLibraries::none;
     team_->processes().collectively("allocating", [&] {
       for (const std::size_t size : {std::size_t{1000}, std::size_t{on_gpus ? 1500U : 2U} << 20}) {
         const auto memory = transport_->allocate(std::vector(team_->size(), size));

@@ -1,1 +1,1 @@
-yoke_add_test(core SOURCES core_test.cpp LIBRARIES yoke::core)
+yoke_add_test(core SOURCES core_test.cpp wavefront_test.cpp LIBRARIES yoke::core)

@@ -61,12 +61,27 @@ class Discovery : public testing::Test {
 
 TEST_F(Discovery, FindsEachPciePathAndSharedSwitches) {
   Machine machine = unwired();
-  detail::add_wiring(machine, YOKE_MOCK_NVML);
+  detail::add_wiring(machine, GpuLibraries::cuda, YOKE_MOCK_NVML);
   EXPECT_EQ(row(machine, 0), "LOCAL PIX PXB PHB NODE SYS ");
   EXPECT_EQ(row(machine, 2), "PXB PXB LOCAL PHB NODE SYS ");
   EXPECT_EQ(machine.device(2).pcie_switch, 0);
   EXPECT_EQ(machine.device(3).pcie_switch, -1);
   EXPECT_EQ(notices(), "");
+}
+
+TEST_F(Discovery, TellsAmdsDirectLinksFromItsLongerRoutes) {
+  Machine machine = unwired().select(std::vector{5, 3, 2, 1, 0});
+  machine.link(4, 3).peer_access = false;
+  detail::add_wiring(machine, GpuLibraries::rocm, YOKE_MOCK_AMD_SMI);
+  EXPECT_EQ(row(machine, 3), "SYS PHB XGMI1 LOCAL XGMI4 ");
+  EXPECT_EQ(machine.link(3, 4).gb_per_second(), 200);
+  EXPECT_TRUE(machine.link(3, 4).peer_access && !machine.link(4, 3).peer_access);
+  EXPECT_EQ(notices(), "");
+
+  Machine with_a_stranger = unwired();
+  detail::add_wiring(with_a_stranger, GpuLibraries::rocm, YOKE_MOCK_AMD_SMI);
+  EXPECT_EQ(with_a_stranger.count_pairs(LinkKind::xgmi), 0);
+  EXPECT_EQ(notices(), "AMD SMI failed to find the GPU at 0000:21:00.0: not found, so any XGMI link is taken for PCIe");
 }
 
 TEST_F(Discovery, CountsDirectLanesInTheOrderOfTheList) {
@@ -76,7 +91,7 @@ TEST_F(Discovery, CountsDirectLanesInTheOrderOfTheList) {
   mock_nvml().gpus[5].lanes = {0x03, 0x03};
   Machine machine = unwired().select(std::array{5, 1, 0});
   machine.link(2, 0).peer_access = false;
-  detail::add_wiring(machine, YOKE_MOCK_NVML);
+  detail::add_wiring(machine, GpuLibraries::cuda, YOKE_MOCK_NVML);
   EXPECT_EQ(row(machine, 2), "NV2 NV1 LOCAL ");
   EXPECT_EQ(row(machine, 0), "LOCAL SYS NV2 ");
   EXPECT_FALSE(machine.switched());
@@ -90,7 +105,7 @@ TEST_F(Discovery, FindsSwitchesEvenHiddenOrPartitioned) {
     mock_nvml().gpus[1].lanes[3] = MockNvml::inactive;
     Machine machine = unwired();
     machine.link(0, 5).peer_access = false;
-    detail::add_wiring(machine, YOKE_MOCK_NVML);
+    detail::add_wiring(machine, GpuLibraries::cuda, YOKE_MOCK_NVML);
     EXPECT_TRUE(machine.switched());
     EXPECT_EQ(row(machine, 0), "LOCAL NV17 NV18 NV18 NV18 SYS ");
   }
@@ -98,17 +113,17 @@ TEST_F(Discovery, FindsSwitchesEvenHiddenOrPartitioned) {
 
 TEST_F(Discovery, AMissingSourceCostsANoticeAndNotTheOther) {
   Machine machine = unwired();
-  detail::add_wiring(machine, "libyoke-absent.so");
+  detail::add_wiring(machine, GpuLibraries::cuda, "libyoke-absent.so");
   EXPECT_EQ(machine.link(0, 1).kind, LinkKind::pix);
-  detail::add_wiring(machine, "libm.so.6");
+  detail::add_wiring(machine, GpuLibraries::cuda, "libm.so.6");
   mock_nvml().has_driver = false;
-  detail::add_wiring(machine, YOKE_MOCK_NVML);
+  detail::add_wiring(machine, GpuLibraries::cuda, YOKE_MOCK_NVML);
 
   mock_nvml() = {.gpus = {{0x66, {0x03}}, {0x03, {0x66}}}};
   machine = unwired().select(std::array{0, 1});
-  detail::add_wiring(machine, YOKE_MOCK_NVML);
+  detail::add_wiring(machine, GpuLibraries::cuda, YOKE_MOCK_NVML);
   machine.device(1).pci_address = "0000:66:00.0";
-  detail::add_wiring(machine, YOKE_MOCK_NVML);
+  detail::add_wiring(machine, GpuLibraries::cuda, YOKE_MOCK_NVML);
   EXPECT_EQ(row(machine, 0), "LOCAL NV1 ");
   for (const char* cause : {"cannot be loaded", "too old", "Driver Not Loaded", "find the GPU at 0000:04:00.0",
                             "hwloc does not see the PCI device 0000:66:00.0"}) {
@@ -135,9 +150,9 @@ TEST(DiscoverMachine, SimulatedDevicesGiveTheirOwn) {
 }
 
 TEST(DiscoverMachine, TheRealNvmlKnowsEachGpu) {
-  const BackendStatus cuda = backends().front();
-  if (cuda.name != "cuda" || cuda.devices.empty()) GTEST_SKIP() << "no GPU";
-  Machine machine = discover_machine(cuda.devices);
+  const BackendStatus built = backends().front();
+  if (built.devices.empty()) GTEST_SKIP() << "no GPU";
+  Machine machine = discover_machine(built.devices);
   const Machine discovered = machine;
   detail::add_nvlinks(machine);  // discovery itself does not ask about a lone GPU
   EXPECT_TRUE(machine == discovered);

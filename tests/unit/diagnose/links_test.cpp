@@ -33,9 +33,9 @@ void expect_sound_links(const std::vector<Device>& pair) {
 TEST(Links, PartitionsOfTheCpuAreSound) { expect_sound_links(devices("cpu/2")); }
 
 TEST(Links, PartitionsOfAGpuAreSound) {
-  const BackendStatus cuda = backends().front();
-  if (cuda.name != "cuda" || cuda.devices.empty()) GTEST_SKIP() << "no GPU";
-  expect_sound_links(devices("cuda:0/2"));
+  const BackendStatus built = backends().front();
+  if (built.devices.empty()) GTEST_SKIP() << "no GPU";
+  expect_sound_links(devices("gpu:0/2"));
 }
 
 TEST(Links, DataOfAnEarlierTransferDoesNotPassForANewOne) {

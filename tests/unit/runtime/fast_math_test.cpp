@@ -56,8 +56,8 @@ TEST(FastMath, IsUndoneOnTheCpu) { expect_exact_arithmetic(devices("cpu").front(
 TEST(FastMath, IsUndoneInASimulation) { expect_exact_arithmetic(Simulation(Machine(1)).devices().front()); }
 
 TEST(FastMath, IsUndoneOnAGpu) {
-  if (backends().front().name != "cuda" || backends().front().devices.empty()) GTEST_SKIP() << "there is no GPU";
-  expect_exact_arithmetic(devices("cuda:0").front());
+  if (backends().front().devices.empty()) GTEST_SKIP() << "there is no GPU";
+  expect_exact_arithmetic(devices("gpu:0").front());
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ TEST(Choice, EqualChoicesGiveEqualDevices) {
 TEST(Choice, AWrongChoiceNamesItsFault) {
   const std::map<std::string, std::string> faults{
       {"", "use auto, cuda"},
-      {"gpu", "devices \"gpu\": use auto, cuda"},
+      {"tpu", "devices \"tpu\": use auto, cuda"},
       {"cpu/0", "1 to 1024 parts, not 0"},
       {"cpu/1025", "1 to 1024 parts, not 1025"},
       {"cpu/-1", "\"-1\" is not a number of parts"},

@@ -10,7 +10,7 @@
 #include <type_traits>
 
 #include <yoke/collective/detail/split_state.hpp>
-#include <yoke/core/detail/warp.hpp>
+#include <yoke/core/detail/warp.cuh>
 #include <yoke/core/size.hpp>
 
 namespace yoke::detail {
@@ -35,7 +35,7 @@ __device__ __forceinline__ T sum_before_me(T mine) {
   T sum = mine;
 #pragma unroll
   for (unsigned step = 1; step < (Threads < warp_lanes ? Threads : warp_lanes); step *= 2) {
-    const T earlier = __shfl_up_sync(all_warp_lanes, sum, step);
+    const T earlier = shuffle_up(sum, step);
     if (lane >= step) sum += earlier;
   }
   if constexpr (Threads > warp_lanes) {
@@ -120,19 +120,6 @@ __global__ void __launch_bounds__(split_threads) sum_tallies(const Layout layout
   }
 }
 
-/// The lanes whose `way` equals this one's. A vote for each bit is several times faster than `__match_any_sync`.
-template <unsigned Bits>
-__device__ __forceinline__ unsigned lanes_with_same(unsigned way) {
-  unsigned lanes = all_warp_lanes;
-#pragma unroll
-  for (unsigned bit = 0; bit < Bits; ++bit) {
-    const bool set = (way & (1U << bit)) != 0;
-    const unsigned votes = __ballot_sync(all_warp_lanes, set);
-    lanes &= set ? votes : ~votes;
-  }
-  return lanes;
-}
-
 /// A tile, sorted by way, so that neighbouring threads write neighbouring places.
 template <class Arrays, unsigned Size, unsigned Ways>
 struct SortedTile {
@@ -179,10 +166,10 @@ __device__ __forceinline__ void move_tile(const Arrays& arrays, const SplitLayou
 #pragma unroll
   for (unsigned i = 0; i < Items; ++i) {
     const unsigned way = Full || start + i * warp_lanes < size ? layout.clamp(way_of(keys[i])) : ways - 1;
-    const unsigned same = lanes_with_same<Bits>(way);
-    __syncwarp();
+    const unsigned same = lanes_with_same_bits<Bits>(way);
+    sync_lanes();
     const unsigned rank = warp_places[way] + __popc(same & ((1U << lane) - 1));
-    __syncwarp();
+    sync_lanes();
     if (same >> lane == 1) warp_places[way] = rank + 1;
     ranks[i] = rank << Bits | way;
   }

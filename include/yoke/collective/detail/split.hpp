@@ -10,7 +10,7 @@
 
 #include <yoke/collective/detail/split_state.hpp>
 
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 #include <yoke/collective/detail/split.cuh>
 #elif defined(SYCL_LANGUAGE_VERSION)
 #include <yoke/collective/detail/sycl_split.hpp>
@@ -70,7 +70,7 @@ void split(const Stream& stream, const Arrays& arrays, int ways, const WayOf& wa
   static_assert(sizeof(typename Arrays::Key) + sizeof(typename Arrays::Value) <= 128,
                 "yoke: a key and its value have at most 128 bytes together; split their positions instead");
   std::vector<MemoryAccess> accesses = accesses_of(arrays);
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
   if (runs_device_form(stream.device())) {
     return split_on_gpu<SplitTile<Arrays>>(stream, arrays, ways, way_of, state, accesses);
   }

@@ -1,11 +1,11 @@
 #pragma once
 
-// The few standard names that device headers use. NVRTC has no standard library, so for it they are defined here. No
-// device header includes a standard one itself.
+// The few standard names that device headers use. NVRTC and hipRTC have no standard library, so for them they are
+// defined here. No device header includes a standard one itself.
 
 #include <yoke/core/function.hpp>
 
-#ifndef __CUDACC_RTC__
+#if !defined(__CUDACC_RTC__) && !defined(__HIPCC_RTC__)
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -15,6 +15,7 @@
 #include <utility>
 #else
 namespace std {
+namespace stand_ins {
 
 using int64_t = long;
 using uint64_t = unsigned long;
@@ -73,5 +74,7 @@ YOKE_FUNCTION constexpr T clamp(T value, T least, T most) {
   return min(max(value, least), most);
 }
 
+}  // namespace stand_ins
+using namespace stand_ins;  // so that they give way to those that some releases of hipRTC define
 }  // namespace std
 #endif

@@ -1,6 +1,6 @@
 #pragma once
 
-// A path functor's CUDA kernel: one block for each chunk.
+// A path functor's GPU kernel: one block for each chunk.
 
 #include <yoke/montecarlo/detail/chunk.hpp>
 #include <yoke/runtime/detail/launch.hpp>
@@ -9,7 +9,7 @@ namespace yoke::detail {
 
 struct BlockBarrier {
   YOKE_FUNCTION void operator()() const {
-#ifdef __CUDA_ARCH__
+#ifdef YOKE_GPU_CODE
     __syncthreads();
 #endif
   }

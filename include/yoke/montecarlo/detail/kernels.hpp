@@ -7,7 +7,7 @@
 
 #include <yoke/montecarlo/detail/host_kernel.hpp>
 #include <yoke/runtime/parallel.hpp>
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 #include <yoke/montecarlo/detail/gpu_kernel.cuh>
 #elif defined(SYCL_LANGUAGE_VERSION)
 #include <yoke/montecarlo/detail/sycl_kernel.hpp>
@@ -17,7 +17,7 @@ namespace yoke::detail::inline YOKE_COMPILER_NAMESPACE {
 
 template <class Path>
 void launch_chunks(const Stream& stream, const PathLaunch& launch) {
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
   if (runs_device_form(stream.device())) return launch_chunks_on_gpu<Path>(stream, launch);
 #elif defined(SYCL_LANGUAGE_VERSION)
   if (runs_device_form(stream.device())) return launch_chunks_on_sycl<Path>(stream, launch);

@@ -45,11 +45,13 @@ struct HostKernel {
   std::vector<MemoryAccess> accesses;
 };
 
-/// A `__global__` function, for a device of KernelKind::cuda.
+/// A `__global__` function, for a device of KernelKind::cuda or hip.
 struct GpuKernel {
   const void* function = nullptr;
   std::array<unsigned, 3> block{1, 1, 1};
   std::size_t shared_bytes = 0;  ///< dynamic shared memory; may exceed 48 KiB
+
+  [[nodiscard]] int threads() const { return static_cast<int>(block[0] * block[1] * block[2]); }
 };
 
 /// A command group, for a device of KernelKind::sycl. It is called later, with a `sycl::handler`.
@@ -61,7 +63,7 @@ struct SyclKernel {
 template <class T>
 T for_kernels_of(const Device& device, T host, T gpu, T sycl) {
   const KernelKind kind = device.info().kernel_kind;
-  return kind == KernelKind::host ? host : kind == KernelKind::cuda ? gpu : sycl;
+  return kind == KernelKind::host ? host : kind == KernelKind::sycl ? sycl : gpu;
 }
 
 void launch(const Stream& stream, HostKernel kernel);
@@ -123,7 +125,7 @@ inline namespace YOKE_COMPILER_NAMESPACE {
 
 /// Whether the device runs the form of a functor that this file's compiler makes beside the host's. If not, the caller
 /// launches the host's form, and a device that cannot run that either says which compiler it needs.
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 inline bool runs_device_form(const Device& device) { return for_kernels_of(device, false, true, false); }
 #elif defined(SYCL_LANGUAGE_VERSION)
 inline bool runs_device_form(const Device& device) { return for_kernels_of(device, false, false, true); }

@@ -11,7 +11,7 @@
 #include <yoke/runtime/detail/fold.hpp>
 #include <yoke/runtime/detail/launch.hpp>
 
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 #include <yoke/runtime/detail/loops.cuh>
 #elif defined(SYCL_LANGUAGE_VERSION)
 #include <yoke/runtime/detail/sycl_loops.hpp>
@@ -22,7 +22,7 @@ namespace yoke::detail::inline YOKE_COMPILER_NAMESPACE {
 template <class Body>
 void launch_for(const Stream& stream, std::int64_t count, const Body& body, std::vector<MemoryAccess> accesses) {
   if (count <= 0) return;
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
   if (runs_device_form(stream.device())) return launch_for_on_gpu(stream, count, body, accesses);
 #elif defined(SYCL_LANGUAGE_VERSION)
   if (runs_device_form(stream.device())) return launch_for_on_sycl(stream, count, body, accesses);
@@ -39,7 +39,7 @@ void launch_for(const Stream& stream, std::int64_t count, const Body& body, std:
 
 template <class Fold>
 void launch_fold(const Stream& stream, const Fold& fold, std::vector<MemoryAccess> accesses) {
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
   if (runs_device_form(stream.device())) return launch_fold_on_gpu(stream, fold, accesses);
 #elif defined(SYCL_LANGUAGE_VERSION)
   if (runs_device_form(stream.device())) return launch_fold_on_sycl(stream, fold, accesses);

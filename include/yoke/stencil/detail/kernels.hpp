@@ -70,8 +70,8 @@ struct PlaneKernel {
 
 /// Where the library finds a stage's probe, from which it makes fused kernels at run time.
 struct ProbeKernel {
-  const void* function = nullptr;    ///< never launched
-  const void* fat_binary = nullptr;  ///< of its file; null if it has no probe
+  const void* function = nullptr;  ///< never launched
+  const void* code = nullptr;      ///< of its file: nvcc's fat binary, or LLVM's IR. Null if it has no probe.
   const std::type_info* program = nullptr;
   int functor_bytes = 0;
   std::array<int, max_operands> word_bytes{};  ///< in which each operand's marks count

@@ -40,26 +40,26 @@ YOKE_FUNCTION constexpr int carry_of(Op op, Word old, Word value) {
   return static_cast<Signed>(value) < 0 ? -1 : 1;
 }
 
-#ifdef __CUDA_ARCH__
+#ifdef YOKE_GPU_CODE
 
 template <class Word>
-using CudaWord = std::conditional_t<sizeof(Word) == 4, unsigned, unsigned long long>;
+using AtomicWord = std::conditional_t<sizeof(Word) == 4, unsigned, unsigned long long>;
 
 /// Returns what was there.
 template <class Word>
 YOKE_FUNCTION Word compare_and_swap(Word* word, Word expected, Word desired) {
-  return atomicCAS(reinterpret_cast<CudaWord<Word>*>(word), CudaWord<Word>{expected}, CudaWord<Word>{desired});
+  return atomicCAS(reinterpret_cast<AtomicWord<Word>*>(word), AtomicWord<Word>{expected}, AtomicWord<Word>{desired});
 }
 
 template <class Word>
 YOKE_FUNCTION Word fetch_add(Word* word, std::type_identity_t<Word> amount) {
-  return atomicAdd(reinterpret_cast<CudaWord<Word>*>(word), CudaWord<Word>{amount});
+  return atomicAdd(reinterpret_cast<AtomicWord<Word>*>(word), AtomicWord<Word>{amount});
 }
 
 /// Returns the carry.
 template <class Word>
 YOKE_FUNCTION int combine_into(Word* word, Op op, Word value) {
-  using Unsigned = CudaWord<Word>;
+  using Unsigned = AtomicWord<Word>;
   using Signed = std::make_signed_t<Unsigned>;
   if (is_sum(op)) return carry_of(op, fetch_add(word, value), value);
   if (op == Op::min) atomicMin(reinterpret_cast<Unsigned*>(word), static_cast<Unsigned>(value));

@@ -63,7 +63,7 @@ struct Carries {
 template <class Word>
 struct alignas(16) BucketKeys {
   static YOKE_FUNCTION BucketKeys read(const Word* first) {
-#ifdef __CUDA_ARCH__
+#ifdef YOKE_GPU_CODE
     return *reinterpret_cast<const BucketKeys*>(first);
 #else
     BucketKeys keys;

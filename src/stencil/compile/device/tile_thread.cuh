@@ -3,7 +3,7 @@
 // One thread's place in a tile, and all that a fused kernel does besides calling functors: loads, stores, boxes, and
 // passing values between threads.
 
-#include <yoke/core/detail/warp.hpp>
+#include <yoke/core/detail/warp.cuh>
 
 #include "stencil/compile/device/pipeline_args.hpp"
 #include "stencil/compile/device/words.cuh"
@@ -17,13 +17,6 @@ template <class Word, int Count>
 struct alignas(vector_bytes(sizeof(Word) * Count)) Lane {
   Word at[Count];
 };
-
-/// The word that the thread so many lanes on has. Beyond the ends of the warp it is this thread's own.
-template <int Lanes, class Word>
-__device__ __forceinline__ Word from_lane(Word word) {
-  if constexpr (Lanes > 0) return __shfl_down_sync(all_warp_lanes, word, Lanes);
-  return __shfl_up_sync(all_warp_lanes, word, -Lanes);
-}
 
 template <class Word, int Rows, int Width>
 __device__ __forceinline__ void copy_slice(Word (&to)[Rows][Width], const Word (&from)[Rows][Width]) {
@@ -44,6 +37,25 @@ __device__ __forceinline__ void grow_older(Slice (&channel)[Ages]) {
   for (int age = Ages - 1; age > 0; --age) copy_slice(channel[age], channel[age - 1]);
 }
 
+/// Of memory that the kernel does not write.
+template <class Word>
+__device__ __forceinline__ Word read_only(const Word* word) {
+#if YOKE_PTX
+  return __ldg(word);
+#else
+  return *word;
+#endif
+}
+
+/// For `__launch_bounds__`. AMD's compiler would spill much to meet a bound, so it takes the registers that it needs.
+YOKE_FUNCTION constexpr int residents([[maybe_unused]] int blocks) {
+#ifdef YOKE_AMD
+  return 1;
+#else
+  return blocks;
+#endif
+}
+
 __device__ __forceinline__ std::byte* shared_memory() {
   extern __shared__ Lane<u32, 4> dynamic_shared[];
   return reinterpret_cast<std::byte*>(dynamic_shared);
@@ -52,7 +64,7 @@ __device__ __forceinline__ std::byte* shared_memory() {
 /// Starts a copy from global to shared memory. `Alone` says that no later copy wants the rest of its sector.
 template <int Size, bool Alone = true>
 __device__ __forceinline__ void start_copy(std::byte* to, const std::byte* from) {
-#if __CUDA_ARCH__ >= 800
+#if YOKE_PTX >= 800
   const auto shared = static_cast<unsigned>(__cvta_generic_to_shared(to));
   if constexpr (Size == 16 && Alone) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"(shared), "l"(from) : "memory");
@@ -66,7 +78,7 @@ __device__ __forceinline__ void start_copy(std::byte* to, const std::byte* from)
 
 /// Ends a batch of copies.
 __device__ __forceinline__ void commit_copies() {
-#if __CUDA_ARCH__ >= 800
+#if YOKE_PTX >= 800
   asm volatile("cp.async.commit_group;" : : : "memory");
 #endif
 }
@@ -74,21 +86,22 @@ __device__ __forceinline__ void commit_copies() {
 /// Waits for all of the thread's batches but the latest few.
 template <int Pending>
 __device__ __forceinline__ void finish_copies() {
-#if __CUDA_ARCH__ >= 800
+#if YOKE_PTX >= 800
   asm volatile("cp.async.wait_group %0;" : : "n"(Pending) : "memory");
 #endif
 }
 
-/// `Periodic` and `Wrapping` have a bit for each axis, as Group has `period` and `wraps`.
-template <int Width, int Rows, int Warps, unsigned Periodic, unsigned Wrapping>
+/// A warp is as wide as the hardware's, of so many `Lanes`. `Periodic` and `Wrapping` have a bit for each axis, as
+/// Group has `period` and `wraps`.
+template <int Lanes, int Width, int Rows, int Warps, unsigned Periodic, unsigned Wrapping>
 class TileThread {
  public:
   __device__ __forceinline__ TileThread(const PipelineArgs& args, std::byte* shared)
       : args_(args),
         tile_(args.tiles[blockIdx.x]),
         shared_(shared),
-        lane_(static_cast<int>(threadIdx.x % warp_lanes)),
-        warp_(Warps > 1 ? static_cast<int>(threadIdx.x / warp_lanes) : 0),
+        lane_(static_cast<int>(threadIdx.x % Lanes)),
+        warp_(Warps > 1 ? static_cast<int>(threadIdx.x / Lanes) : 0),
         first_cell_(tile_.first_cell + lane_ * Width),
         first_row_(tile_.first_row + warp_ * Rows),
         x_(periodic<2>(first_cell_)),
@@ -102,6 +115,13 @@ class TileThread {
   }
 
   [[nodiscard]] __device__ __forceinline__ Range iterations() const { return tile_.iterations; }
+
+  /// The word that the thread so many lanes on has. Beyond the ends of the warp it is this thread's own.
+  template <int Distance, class Word>
+  [[nodiscard]] __device__ __forceinline__ static Word from_lane(Word word) {
+    if constexpr (Distance > 0) return shuffle_down(word, Distance, Lanes);
+    return shuffle_up(word, -Distance, Lanes);
+  }
 
   // Indices, as a functor sees them.
   template <Form F>
@@ -133,7 +153,8 @@ class TileThread {
   [[nodiscard]] __device__ __forceinline__ static Word profile(const void* values, int index, Range box, int words,
                                                                int word) {
     const int nearest = std::clamp(index, box.begin, std::max(box.begin, box.end - 1));
-    return box.begin < box.end ? __ldg(static_cast<const Word*>(values) + std::ptrdiff_t{nearest} * words + word) : 0;
+    return box.begin < box.end ? read_only(static_cast<const Word*>(values) + std::ptrdiff_t{nearest} * words + word)
+                               : 0;
   }
 
   template <Form F, class Cells>
@@ -209,7 +230,7 @@ class TileThread {
   /// After the whole warp has called `finish_copies`.
   template <class Cells>
   [[nodiscard]] __device__ __forceinline__ Cells take_load_staged(int buffer, int row) const {
-    return reinterpret_cast<const Cells*>(shared_ + buffer)[(warp_ * Rows + row) * warp_lanes + lane_];
+    return reinterpret_cast<const Cells*>(shared_ + buffer)[(warp_ * Rows + row) * Lanes + lane_];
   }
 
   template <Form F, class Word, int Count>
@@ -220,9 +241,9 @@ class TileThread {
     if (!tile_.owned[0].contains(slice) || !tile_.owned[1].contains(first_row_ + row)) return;
     if (args_.destinations[field] == nullptr) return;
     std::byte* const from = shared_ + buffer + warp_ * Row::bytes;
-    __syncwarp();
+    sync_lanes();
     reinterpret_cast<Lane<Word, Count>*>(from)[lane_] = cells;
-    __syncwarp();
+    sync_lanes();
     const std::ptrdiff_t first =
         slice_offset<Form::quick>(slice) + row_offsets_[row] + tile_.first_cell - args_.stored[2].begin;
     std::byte* const to = args_.destinations[field] + first * Row::cell_bytes;
@@ -250,8 +271,7 @@ class TileThread {
   /// Beyond the ends of the block it is the nearest warp's.
   template <class Cells>
   [[nodiscard]] __device__ __forceinline__ Cells from_warp(int warps, int offset) const {
-    return reinterpret_cast<const Cells*>(shared_ +
-                                          offset)[std::clamp(warp_ + warps, 0, Warps - 1) * warp_lanes + lane_];
+    return reinterpret_cast<const Cells*>(shared_ + offset)[std::clamp(warp_ + warps, 0, Warps - 1) * Lanes + lane_];
   }
 
   /// Writes the warp's share of one turn of a reduction.
@@ -259,10 +279,9 @@ class TileThread {
                                          const Tally& tally) const {
     Partial share = tally.partial(op);
 #pragma unroll
-    for (int lanes = warp_lanes / 2; lanes > 0; lanes /= 2) {
-      share = combine(op, share,
-                      {__shfl_down_sync(all_warp_lanes, share.value, lanes),
-                       __shfl_down_sync(all_warp_lanes, share.magnitude, lanes)});
+    for (int lanes = Lanes / 2; lanes > 0; lanes /= 2) {
+      share =
+          combine(op, share, {shuffle_down(share.value, lanes, Lanes), shuffle_down(share.magnitude, lanes, Lanes)});
     }
     const int row = (turn - args_.skipped_turns) * reductions + reduction;
     if (lane_ == 0 && turn >= args_.skipped_turns)
@@ -275,13 +294,13 @@ class TileThread {
   struct StagedRow {
     static constexpr std::ptrdiff_t cell_bytes = sizeof(Cells) / Width;
     static constexpr int unit = vector_bytes(4 * cell_bytes);
-    static constexpr int bytes = warp_lanes * sizeof(Cells);
+    static constexpr int bytes = Lanes * sizeof(Cells);
 
     template <class Body>
     __device__ __forceinline__ static void for_each_unit(int lane, Body body) {
 #pragma unroll
-      for (int first = 0; first < bytes; first += warp_lanes * unit) {
-        if (first + warp_lanes * unit <= bytes || first + lane * unit < bytes) body(first + lane * unit);
+      for (int first = 0; first < bytes; first += Lanes * unit) {
+        if (first + Lanes * unit <= bytes || first + lane * unit < bytes) body(first + lane * unit);
       }
     }
   };
@@ -289,7 +308,7 @@ class TileThread {
   /// Threads' units lie side by side, so that no two meet in a bank.
   template <int Unit>
   [[nodiscard]] __device__ __forceinline__ std::byte* own_unit(int buffer, int byte) const {
-    return shared_ + buffer + byte * Warps * warp_lanes + threadIdx.x * Unit;
+    return shared_ + buffer + byte * Warps * Lanes + threadIdx.x * Unit;
   }
 
   template <int Axis>

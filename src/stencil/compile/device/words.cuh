@@ -1,7 +1,7 @@
 #pragma once
 
-// What functors that were lifted from PTX are written in. A register is an unsigned integer, and each instruction says
-// as what type it takes it.
+// What functors that were lifted from PTX or LLVM's IR are written in. A register is an unsigned integer, and each
+// instruction says as what type it takes it.
 
 #include <yoke/core/detail/prelude.hpp>
 
@@ -50,6 +50,33 @@ YOKE_FUNCTION T shifted_left(T value, u32 count) {
 template <class T>
 YOKE_FUNCTION T shifted_right(T value, u32 count) {
   return static_cast<T>(count < 8 * sizeof(T) ? value >> count : value >> (8 * sizeof(T) - 1) >> 1);
+}
+
+/// An integer of `Bits` bits, which a register holds with zeros above them.
+template <int Bits, class Word>
+YOKE_FUNCTION Word lowest(Word word) {
+  return word & ~Word{0} >> (8 * sizeof(Word) - Bits);
+}
+
+template <int Bits, class Word>
+YOKE_FUNCTION auto with_sign(Word word) {
+  constexpr int above = 8 * sizeof(Word) - Bits;
+  return static_cast<std::conditional_t<sizeof(Word) == 8, s64, s32>>(word << above) >> above;
+}
+
+/// Whether a number is in any of these classes: two of NaN, and then eight from minus to plus infinity.
+template <unsigned Classes, class T>
+YOKE_FUNCTION bool is_in_class(T value) {
+#ifdef __HIP__
+  return __builtin_isfpclass(value, Classes);
+#else
+  constexpr int fraction = sizeof(T) == 4 ? 23 : 52;
+  const u64 size = bits(std::fabs(value));
+  constexpr u64 infinite = u64{sizeof(T) == 4 ? 0xff : 0x7ff} << fraction;
+  const int rank = size == infinite ? 3 : size >> fraction != 0 ? 2 : size != 0 ? 1 : 0;
+  const int bit = size > infinite ? size >> (fraction - 1) & 1 : bits(value) == size ? 6 + rank : 5 - rank;
+  return (Classes >> bit & 1) != 0;
+#endif
 }
 
 template <int Size, int Alignment>

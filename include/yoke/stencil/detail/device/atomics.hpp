@@ -11,7 +11,7 @@ namespace yoke::detail {
 
 // NOLINTBEGIN(readability-non-const-parameter): the built-in functions write through them
 YOKE_FUNCTION void atomic_add(std::int64_t* word, std::int64_t amount) {
-#ifdef __CUDA_ARCH__
+#ifdef YOKE_GPU_CODE
   atomicAdd(reinterpret_cast<unsigned long long*>(word), static_cast<unsigned long long>(amount));
 #elif defined(__SYCL_DEVICE_ONLY__)
   SyclAtomic<std::int64_t, sycl::memory_scope::device>(*word) += amount;
@@ -21,7 +21,7 @@ YOKE_FUNCTION void atomic_add(std::int64_t* word, std::int64_t amount) {
 }
 
 YOKE_FUNCTION void atomic_max(std::uint64_t* word, std::uint64_t value) {
-#ifdef __CUDA_ARCH__
+#ifdef YOKE_GPU_CODE
   atomicMax(reinterpret_cast<unsigned long long*>(word), static_cast<unsigned long long>(value));
 #elif defined(__SYCL_DEVICE_ONLY__)
   SyclAtomic<std::uint64_t, sycl::memory_scope::device>(*word).fetch_max(value);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <yoke/core/detail/prelude.hpp>
-#ifdef __CUDACC__
+#ifdef YOKE_GPU_COMPILER
 #include <yoke/stencil/detail/device/probe_marks.cuh>
 #endif
 
@@ -23,7 +23,7 @@ struct CellPointer {
 
   template <class T>
   [[nodiscard]] YOKE_FUNCTION T read(int dz = 0, int dy = 0, int dx = 0) const {
-#ifdef __CUDA_ARCH__
+#ifdef YOKE_PROBES
     if constexpr (ProbeWords<T>::count <= max_probed_words) {
       if (probed != 0) return probe_read<T>(probed - 1, dz, dy, dx);
     }
@@ -31,7 +31,7 @@ struct CellPointer {
     if (column != nullptr && dy == 0 && dx == 0) return static_cast<const T*>(column)[dz * width];
     const T* row = static_cast<const T*>(data) + (offset[0] + dz) * stride_z + (offset[1] + dy) * stride_y;
     const int x = offset[2] + dx;
-#ifdef __CUDA_ARCH__
+#if YOKE_PTX
     // The compiler does not merge the loads of a lane's cells by itself, but it does share equal vector loads.
     if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
       if (width * sizeof(T) == 16) {
@@ -51,7 +51,7 @@ struct CellPointer {
 
 /// Reads what no thread of this launch writes, so that a GPU's compiler can move the load out of loops.
 YOKE_FUNCTION double read_constant(const double* value) {
-#ifdef __CUDA_ARCH__
+#if YOKE_PTX
   double result;
   asm("ld.global.nc.f64 %0, [%1];" : "=d"(result) : "l"(__cvta_generic_to_global(value)));
   return result;

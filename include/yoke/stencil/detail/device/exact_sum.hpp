@@ -7,11 +7,7 @@
 
 namespace yoke::detail {
 
-YOKE_FUNCTION std::uint64_t bits_of(double value) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, &value, sizeof bits);
-  return bits;
-}
+YOKE_FUNCTION std::uint64_t bits_of(double value) { return __builtin_bit_cast(std::uint64_t, value); }
 
 /// A sum as a fixed-point number that spans every double, or else a minimum or maximum. It is empty when all its bytes
 /// are zero. Many threads may `add` to one at once.
@@ -73,8 +69,7 @@ struct LongAccumulator {
     const auto key = static_cast<std::uint64_t>(limbs[0]);
     if (key == 0) return identity(op);
     const std::uint64_t bits = key >> 63 != 0 ? key ^ sign_bit : ~key;
-    double best = 0;
-    std::memcpy(&best, &bits, sizeof best);
+    const auto best = __builtin_bit_cast(double, bits);
     return (op == ReduceOp::min ? -best : best) + 0.0;
   }
 

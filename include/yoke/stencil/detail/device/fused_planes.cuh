@@ -228,8 +228,8 @@ class Patch {
 
 template <class P, class Shape>
 __global__ void __launch_bounds__(Shape::threads, 1)
-    fused_planes(const __grid_constant__ typename P::Functor functor, const __grid_constant__ SweepArgs args,
-                 const __grid_constant__ PlaneTiling tiling) {
+    fused_planes(const YOKE_GRID_CONSTANT typename P::Functor functor, const YOKE_GRID_CONSTANT SweepArgs args,
+                 const YOKE_GRID_CONSTANT PlaneTiling tiling) {
   if (args.is_skipped()) return;
   // The first planes meet rows that no one has written. Their results are dropped, but the functor sees them.
   using Shared = typename Patch<P, Shape>::Shared;

@@ -118,8 +118,8 @@ class RowLink {
 
 template <class P, class Shape>
 __global__ void __launch_bounds__(Shape::threads, 1)
-    fused_rows(const __grid_constant__ typename P::Functor functor, const __grid_constant__ SweepArgs args,
-               const __grid_constant__ RowTiling tiling) {
+    fused_rows(const YOKE_GRID_CONSTANT typename P::Functor functor, const YOKE_GRID_CONSTANT SweepArgs args,
+               const YOKE_GRID_CONSTANT RowTiling tiling) {
   if (args.is_skipped()) return;
   // The links come first, and diagonally, so that each scheduler gets its share of every link and every column.
   const int warp = threadIdx.x / warp_lanes;

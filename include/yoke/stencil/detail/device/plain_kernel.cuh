@@ -117,16 +117,6 @@ class PlainSweep {
 
   __device__ __forceinline__ static int thread() { return static_cast<int>(threadIdx.y * Shape::lanes + threadIdx.x); }
 
-  __device__ __forceinline__ static unsigned warp_max(unsigned value) {
-#if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(all_warp_lanes, value);
-#else
-    for (int lanes = warp_lanes / 2; lanes > 0; lanes /= 2)
-      value = std::max(value, __shfl_xor_sync(all_warp_lanes, value, lanes));
-    return value;
-#endif
-  }
-
   /// Takes the leading 44 bits or so out of the warp's parts, and returns their sum. Adding a large power of two rounds
   /// them to one grid, on which they add up exactly: Rump, Ogita and Oishi's extraction.
   __device__ __forceinline__ static double extract_from_warp(ExactSum& sum) {
@@ -142,7 +132,7 @@ class PlainSweep {
       taken += leading;
     }
 #pragma unroll
-    for (int lanes = warp_lanes / 2; lanes > 0; lanes /= 2) taken += __shfl_xor_sync(all_warp_lanes, taken, lanes);
+    for (int lanes = warp_lanes / 2; lanes > 0; lanes /= 2) taken += shuffle_xor(taken, lanes);
     return taken;
   }
 
@@ -151,7 +141,7 @@ class PlainSweep {
     constexpr int most_rounds = 6;
     double mine = 0;  // each of the first lanes adds one round's sum
 #pragma unroll 1
-    for (int round = 0; round < most_rounds && __any_sync(all_warp_lanes, !sum.is_empty()); ++round) {
+    for (int round = 0; round < most_rounds && any_lane(!sum.is_empty()); ++round) {
       const double taken = extract_from_warp(sum);
       if (thread() % warp_lanes == round) mine = taken;
     }
@@ -317,8 +307,8 @@ class PlainSweep {
 
 template <class P, class Shape, bool Exact>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks_per_processor)
-    plain_sweep(const __grid_constant__ typename P::Functor functor, const __grid_constant__ SweepArgs args,
-                const __grid_constant__ PlainTiling tiling) {
+    plain_sweep(const YOKE_GRID_CONSTANT typename P::Functor functor, const YOKE_GRID_CONSTANT SweepArgs args,
+                const YOKE_GRID_CONSTANT PlainTiling tiling) {
   if (args.is_skipped()) return;
   PlainSweep<P, Shape, Exact> sweep(functor, args);
   const auto corner_of = [&](unsigned tile) {

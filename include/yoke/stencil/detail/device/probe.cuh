@@ -1,7 +1,7 @@
 #pragma once
 
-// A kernel that is never launched. It calls the functor on one cell whose inputs and outputs are marks, so that its PTX
-// shows exactly what the functor reads and computes. The library builds fused kernels from that when a step runs.
+// A kernel that is never launched. It calls the functor on one cell whose inputs and outputs are marks, so that its
+// code shows exactly what the functor reads and computes. The library builds fused kernels from that when a step runs.
 
 #include <yoke/stencil/detail/device/probe_marks.cuh>
 #include <yoke/stencil/detail/device/program.hpp>
@@ -93,7 +93,7 @@ class Probe<P, std::integer_sequence<int, I...>> {
 };
 
 template <class P>
-__global__ void probe(const __grid_constant__ ProbeConstants<typename P::Functor> constants) {
+__global__ void probe(const YOKE_GRID_CONSTANT ProbeConstants<typename P::Functor> constants) {
   Probe<P>::run(constants);
 }
 

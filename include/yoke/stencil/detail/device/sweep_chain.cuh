@@ -10,7 +10,7 @@
 // the last one starts storing, and the tile before, on this device or another, has counted up to there. So one loop
 // with no test in it serves from a tile's first slice to its last, except where it meets the end of the stage's box.
 
-#include <yoke/stencil/detail/device/lane.cuh>
+#include <yoke/stencil/detail/device/chain_lanes.cuh>
 
 namespace yoke::detail {
 

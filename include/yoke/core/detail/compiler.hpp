@@ -1,0 +1,46 @@
+#pragma once
+
+// What is compiling this file, and for which processor.
+//
+//   YOKE_GPU_COMPILER  a CUDA or HIP compiler, in any of its passes
+//   YOKE_GPU_CODE      its pass for a GPU
+//   YOKE_AMD           the HIP compiler for AMD's GPUs, in any pass
+//   YOKE_HIP           for the hip back end, whose kernels do without what only NVIDIA's GPUs have, even on those
+//   YOKE_PTX           800 for sm_80 and so on, where the cuda back end may use that architecture's instructions; else
+//   0
+
+#ifdef __HIP__
+#ifndef __HIPCC_RTC__
+#include <hip/hip_runtime.h>  // nvcc includes its own unasked
+// HIP declares it for GPUs, which the standard library has missed if it came first.
+namespace std {
+using ::memcpy;
+}
+#endif
+#define YOKE_AMD
+#endif
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define YOKE_GPU_COMPILER
+#endif
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define YOKE_GPU_CODE
+#endif
+
+#if defined(__HIP__) || defined(__HIP_PLATFORM_NVIDIA__)
+#define YOKE_HIP
+#endif
+
+#if defined(__CUDA_ARCH__) && !defined(YOKE_HIP)
+#define YOKE_PTX __CUDA_ARCH__
+#else
+#define YOKE_PTX 0
+#endif
+
+/// Lets a kernel take the address of a constant parameter without copying it, as one for AMD's GPUs always can.
+#ifdef __CUDACC__
+#define YOKE_GRID_CONSTANT __grid_constant__
+#else
+#define YOKE_GRID_CONSTANT
+#endif

@@ -1,0 +1,36 @@
+#pragma once
+
+// What HIP names otherwise than CUDA does. api.hpp has the rest.
+
+#include <string_view>
+
+#include <hip/hip_runtime_api.h>
+
+#define YOKE_GPU_NAME(name) hip##name
+#define YOKE_GPU_PREFIX "hip"
+
+namespace yoke::gpu::api {
+
+inline constexpr std::string_view runtime_name = "HIP";
+
+using Attribute = hipDeviceAttribute_t;
+using Properties = hipDeviceProp_t;
+
+inline constexpr Attribute has_pools = hipDeviceAttributeMemoryPoolsSupported;
+inline constexpr Attribute has_concurrent_managed_access = hipDeviceAttributeConcurrentManagedAccess;
+inline constexpr Attribute memory_kilohertz = hipDeviceAttributeMemoryClockRate;
+inline constexpr Attribute memory_bus_bits = hipDeviceAttributeMemoryBusWidth;
+inline constexpr Attribute cache_bytes = hipDeviceAttributeL2CacheSize;
+
+inline constexpr hipError_t out_of_memory = hipErrorOutOfMemory;
+inline constexpr unsigned long long graph_flags = 0;
+/// ROCm refuses hipMemAccessFlagsProtNone, so a peer keeps its access for as long as the pool lasts.
+inline constexpr bool revokes_access_to_pools = false;
+
+/// Coherent whatever HIP_HOST_COHERENT says, since the host watches such memory while kernels write it.
+inline hipError_t allocate_pinned(void** data, std::size_t bytes) {
+  return hipHostMalloc(data, bytes, hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent);
+}
+inline hipError_t release_pinned(void* data) { return hipHostFree(data); }
+
+}  // namespace yoke::gpu::api

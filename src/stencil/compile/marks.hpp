@@ -1,0 +1,56 @@
+#pragma once
+
+// What lifting a probe from PTX and from LLVM's IR share: its marks become the lifted function's parameters.
+
+#include <array>
+#include <optional>
+
+#include "stencil/compile/lift.hpp"
+
+namespace yoke::detail {
+
+/// Thrown for code that a fused kernel cannot hold. It completes "the functor ...".
+struct CannotLift {
+  std::string reason;
+};
+
+/// An operand of a mark.
+struct MarkValue {
+  std::string text;                    ///< in the lifted code
+  std::optional<std::int64_t> number;  ///< if it is sure to be one
+};
+
+class Marks {
+ public:
+  explicit Marks(const StageKernels& kernels);
+
+  /// The bits of a word that the functor reads, as an expression. An offset that is known only as the functor runs
+  /// chooses among all that the shape allows.
+  [[nodiscard]] std::string read(const MarkValue& name, const std::array<MarkValue, 3>& offsets);
+  /// The statement that hands on the bits of a word that it writes.
+  [[nodiscard]] std::string write(const MarkValue& name, const MarkValue& word);
+
+  /// With the taps so far. The lifter adds what the other instructions show.
+  [[nodiscard]] Footprint& footprint() { return footprint_; }
+  /// Notes a mask that `&` takes, as in `n & 1` and `n % 2`.
+  void note_mask(std::optional<std::int64_t> mask);
+
+  /// `body` is the probe's, and `definitions` are what that uses.
+  [[nodiscard]] LiftedStage finish(const std::string& definitions, const std::string& body,
+                                   std::set<int> words_read) &&;
+
+ private:
+  [[nodiscard]] std::vector<std::string> parameters();
+
+  const Operands& operands_;
+  Footprint footprint_;
+};
+
+/// How a stage's probe starts, once its name is demangled.
+std::string probe_name(const StageKernels& kernels);
+inline constexpr std::string_view mangled_probe = "_ZN4yoke6detail5probeI";
+
+/// Of ptx/ or llvm/, as the build chooses. Throws CannotLift, but first sets `may_not_end` if it gets that far.
+LiftedStage lift_probe(const StageKernels& kernels, int architecture, bool& may_not_end);
+
+}  // namespace yoke::detail
