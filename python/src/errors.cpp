@@ -1,4 +1,7 @@
 #include <exception>
+#include <string>
+#include <string_view>
+#include <utility>
 
 #include <yoke/core/error.hpp>
 #include <yoke/solve/poisson.hpp>
@@ -8,9 +11,19 @@
 namespace yoke::python {
 namespace {
 
+/// The library's remedies name its options as C++ spells them.
+std::string in_pythons_words(std::string message) {
+  using Spellings = std::pair<std::string_view, std::string_view>;
+  for (const auto& [cpp, python] : {Spellings{"with .overwrite = true", "with overwrite=True"},
+                                    Spellings{"set .kept_frames to", "set kept_frames to"}}) {
+    if (const std::size_t at = message.rfind(cpp); at != std::string::npos) message.replace(at, cpp.size(), python);
+  }
+  return message;
+}
+
 /// A message may quote a file's name, which need not be UTF-8.
 void raise_as(const char* type, const Error& error) {
-  const nb::object message = nb::steal(PyUnicode_DecodeFSDefault(error.what()));
+  const nb::object message = nb::steal(PyUnicode_DecodeFSDefault(in_pythons_words(error.what()).c_str()));
   PyErr_SetObject(nb::module_::import_("yoke.errors").attr(type).ptr(), message.ptr());
 }
 

@@ -82,7 +82,7 @@ def test_a_wrong_checkpoint_changes_nothing(tmp_path):
             yoke.load_checkpoint(path, arrays, settings=settings)
         with pytest.raises(yoke.InputError, match=saying):
             yoke.save_checkpoint(path, arrays, 6, settings=settings)
-    with pytest.raises(yoke.InputError, match="step 5"):
+    with pytest.raises(yoke.InputError, match=r"step 5.* with overwrite=True$"):
         yoke.save_checkpoint(path, {"u": u}, 4)
     assert path.read_bytes() == before
 
@@ -103,7 +103,7 @@ def test_a_series_lists_its_frames_and_can_be_continued(team, tmp_path):
         series.save(frame / 4, {"u": u, "n": np.full(u.shape, frame)})
     with pytest.raises(yoke.InputError, match="but this one holds"):
         series.save(1, {"u": u, "n": u})
-    with pytest.raises(yoke.InputError, match="kept_frames"):
+    with pytest.raises(yoke.InputError, match="set kept_frames to"):
         yoke.TimeSeries(path).save(0, {"u": u})
 
     continued = yoke.TimeSeries(path, spacing=(0.5, 2), kept_frames=2)
