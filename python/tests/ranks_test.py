@@ -110,3 +110,23 @@ def test_an_interrupt_on_one_rank_stops_all(tmp_path):
         assert yoke.solve(np.ones((9, 9))).sum() == 81
     """
     assert on_ranks(2, script, tmp_path).count("stopped") == 2
+
+
+def test_one_rank_alone_may_have_to_trace_again(tmp_path):
+    script = """
+        import types
+        def advance(state):
+            flux = state.u[1:] * state.u[:-1] / 1e5
+            state.u[1:-1] += flux[1:] - flux[:-1]
+            state.u[1:-1] += flux[1:]
+        team, start = yoke.set_devices("cpu"), np.arange(400.0).reshape(20, 20)
+        state, expected = types.SimpleNamespace(u=yoke.asarray(start)), types.SimpleNamespace(u=start)
+        step = yoke.step(advance)
+        for _ in range(3):
+            step(state)
+            advance(expected)
+            if team.rank == 0:
+                state.figure = "drawn"
+        assert np.array_equal(state.u, expected.u)
+    """
+    on_ranks(2, script, tmp_path)

@@ -34,6 +34,7 @@ class Value:
         self.is_on_devices: bool = any(ref.value.is_on_devices for ref in operands)
         self.varies: bool = any(ref.value.varies for ref in operands)
         self.is_pythons = False  # a scalar that promotes as Python's float does
+        self.branches: list[tuple[Value, Value, type]] = []  # if its type varies: each condition, value and type
         self.home: int | None = None  # the input that it was assigned to
 
     def ref(self) -> Ref:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from yoke import _core
+from yoke.array import Array
 from yoke.steps.compiling import compile_for_gpus, kernels_for
 from yoke.steps.kernel import TABLE_LENGTH, Kernel, Operand, Use, bytes_of
 from yoke.steps.schedule import Action, Loop, Plan, Swap, Sweep
@@ -46,7 +47,7 @@ def structure_of(plan: Plan) -> Any:
 
 
 class Program:
-    """It holds no cells: each run lends an array to each slot."""
+    """Each run lends an array to each slot."""
 
     def __init__(
         self, plan: Plan, names: list[str], team: _core.Team, *, exact: bool, history: bool, depth: int, model: str
@@ -55,6 +56,8 @@ class Program:
         self.reductions = [_core.Reduction(exact, history) for _ in plan.reductions]
         self.data: list[_core.Binding] = []
         self.loaded: object = None  # whose data it has
+        # Making an array takes all ranks, and one alone may trace again, so small scratch outlives its trace.
+        self.scratch: dict[object, list[Array]] = {}
         self._plan = plan
         self._fields = [self.slots.add(name, dtype.name) for name, dtype in zip(names, plan.slots, strict=True)]
         self._tables: dict[Use, _core.Binding] = {}

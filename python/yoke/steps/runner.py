@@ -50,7 +50,6 @@ class Runner:
         }
         users: list[Evaluation | Series] = [*self._scalars.values(), *self._series.values()]
         self._sources, self._plan = _plan(trace, self._new_arrays, [total for each in users for total in each.totals])
-        self.temporaries = Temporaries(self._plan, len(self._sources) + len(self._new_arrays), team)
 
         self._data = data_of(self._plan)
         self._played = [use.what for _, use in self._data if use.kind == "table"]
@@ -59,6 +58,8 @@ class Runner:
         names += [f"temporary {number + 1}" for number in range(len(self._plan.slots) - len(names))]
         is_exact = test is None or bool(records)  # a run that a test ends takes its last totals exactly anyway
         self._program = program_for(self._plan, names, team, is_exact, bool(records)) if self._plan.actions else None
+        scratch = self._program.scratch if self._program else {}
+        self.temporaries = Temporaries(self._plan, len(self._sources) + len(self._new_arrays), team, scratch)
 
     def _lend(self, call: Call, staging: Staging) -> list[_core.Field]:
         trace, team = self._trace, self._team
@@ -158,6 +159,9 @@ class Runner:
             if isinstance(thing, Value):
                 if thing.shape:
                     return made[thing]
+                for condition, value, kind in thing.branches:
+                    if Evaluation(condition)(self._scalar):
+                        return kind(Evaluation(value)(self._scalar)[()])
                 scalar = self._scalars[thing](self._scalar)[()]
                 return float(scalar) if thing.is_pythons else scalar
             if isinstance(thing, Source):

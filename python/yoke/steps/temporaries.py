@@ -15,12 +15,12 @@ _MOST_KEPT_BYTES = 16 << 20
 class Temporaries:
     """Those of the slots from `first` on. Large scratch belongs to one of the user's arrays, and is freed with it."""
 
-    def __init__(self, plan: Plan, first: int, team: Team) -> None:
+    def __init__(self, plan: Plan, first: int, team: Team, small_scratch: dict[object, list[Array]]) -> None:
         self._size = plan.size
         self._team = team
         self._slots = list(enumerate(plan.slots))[first:]
         self._is_large = math.prod(plan.size) * sum(dtype.itemsize for _, dtype in self._slots) > _MOST_KEPT_BYTES
-        self._small_scratch: dict[object, list[Array]] = {}
+        self._small_scratch = small_scratch
         self._given = {slot: zeros(plan.size, given.dtype, team) for slot, given in plan.given.items()}
         for slot, given in plan.given.items():
             self._given[slot][...] = np.frombuffer(given.cells, given.dtype).reshape(plan.size)
