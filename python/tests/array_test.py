@@ -1,4 +1,5 @@
 import copy
+import operator
 
 import numpy as np
 import pytest
@@ -22,6 +23,12 @@ def test_any_layout_and_byte_order_is_taken():
     cells = np.random.default_rng(2).random((12, 9))
     for view in (cells.T, cells[::-2, 1::3], cells.astype(">f8"), np.broadcast_to(cells[0], (4, 9))):
         np.testing.assert_array_equal(np.asarray(yoke.asarray(view)), view)
+
+
+@pytest.mark.parametrize("operation", [operator.iadd, operator.imul, operator.eq, operator.ne])
+def test_an_operator_outside_a_step_is_refused(operation):
+    with pytest.raises(yoke.InputError, match="only a step computes"):
+        operation(yoke.zeros(4), np.ones(4))
 
 
 def test_a_copy_is_independent(team):

@@ -1,6 +1,8 @@
 """What a step cannot hold is refused before any array changes, with the line and what to write."""
 
+import contextlib
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -14,7 +16,11 @@ REFUSED = {
     "u[u > 0] = 0": "np.where(mask",
     "u[0] = u[[1, 2]].sum()": "use slices",
     "if u.max() > 1: u += 1": "run_until",
-    "u[:] = max(u.sum(), 1)": "np.maximum",
+    "u[:] = max(u, 1)": "np.maximum",
+    "u[:] = max(u.max(), 1.0) * u.astype(np.float32)": "float(max(a, b))",
+    "u *= isinstance(max(u.max(), 1), int)": "float(max(a, b))",
+    "u *= 1 / max(u.max(), 0)": "may be chosen",
+    "kinds = list(map(type, (u, n)))": "only by calling it",
     "u += int(u.sum())": "return it as it is",
     "u[:] = u.T": "same axes",
     "u.ravel()[3] = 1": "`.ravel`",
@@ -85,6 +91,26 @@ def test_arrays_on_different_teams_are_refused():
         yoke.step(add)(a, yoke.zeros(30))
 
 
+def test_an_axis_that_does_not_exist_is_numpys_error():
+    with pytest.raises(np.exceptions.AxisError):
+        yoke.step(lambda u: u.sum(axis=3))(np.zeros(5))
+
+
+def test_a_refusal_that_the_function_catches_is_raised_all_the_same():
+    def limit(u):
+        with contextlib.suppress(ValueError):
+            u[u > 0] = 0
+
+    def delegate(u):
+        with ThreadPoolExecutor() as pool:
+            pool.submit(add, u, 1)
+
+    with pytest.raises(yoke.StepError, match="use slices"):
+        yoke.step(limit)(np.ones(5))
+    with pytest.raises(yoke.StepError, match="another thread"):
+        yoke.step(delegate)(np.ones(5))
+
+
 def test_an_integer_that_does_not_fit_is_numpys_error():
     with pytest.raises(OverflowError):
         yoke.step(add)(np.zeros(5, np.uint8), 300)
@@ -109,8 +135,10 @@ def test_values_on_the_devices_cannot_be_kept():
         yoke.step(lambda u: totals.append(u.sum()))(np.zeros(5))
     with pytest.raises(yoke.StepError, match="not in a SimpleNamespace"):
         yoke.step(lambda u: types.SimpleNamespace(total=u.sum()))(np.zeros(5))
+    assert totals == []
+    generator = yoke.step(lambda u: (u + shift for shift in range(2)))(np.zeros(5))
     with pytest.raises(yoke.StepError, match="was kept"):
-        totals[0] + 1
+        next(generator)
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")

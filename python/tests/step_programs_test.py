@@ -240,3 +240,15 @@ def test_steps_on_arrays_of_other_shapes_take_turns(team):
         jacobi(h)
     for actual, wanted in zip(arrays, expected, strict=True):
         assert_same_bits(actual, wanted)
+
+
+@pytest.mark.parametrize("join", [np.stack, None])
+def test_eulers_equations_with_their_fluxes_in_one_array(team, join):
+    def lax_friedrichs(state):
+        density, momentum, energy = state
+        pressure = 0.4 * (energy - 0.5 * momentum**2 / density)
+        rows = [momentum, momentum**2 / density + pressure, (energy + pressure) * momentum / density]
+        flux = join(rows) if join else np.array(rows)
+        state[:, 1:-1] = 0.5 * (state[:, 2:] + state[:, :-2]) - 0.01 * (flux[:, 2:] - flux[:, :-2])
+
+    check(lax_friedrichs, 2 + random_arrays((3, 50))[0])

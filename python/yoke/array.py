@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -14,15 +14,24 @@ from yoke.errors import InputError
 from yoke.team import current_team
 from yoke.team import devices_lock as devices_lock
 
-is_tracing = ContextVar("is_tracing", default=False)
-"""Whether a step's function is being traced, when an array's cells are not yet those that it would meet."""
+refusals: ContextVar[list[InputError] | None] = ContextVar("refusals", default=None)
+"""What the function that is being traced was refused, or None outside one."""
+
+E = TypeVar("E", bound=InputError)
+
+
+def refused(error: E) -> E:
+    """Notes the error, since a function that catches it goes a way that it would not go under NumPy."""
+    if (noted := refusals.get()) is not None:
+        noted.append(error)
+    return error
 
 
 def _refuse_while_tracing() -> None:
-    if is_tracing.get():
-        raise InputError(
-            "a step can use a yoke.Array as an argument, a global or an attribute of one, not from elsewhere"
-        )
+    """An array's cells are not yet those that the function would meet."""
+    if refusals.get() is not None:
+        cause = "a step can use a yoke.Array as an argument, a global or an attribute of one, not from elsewhere"
+        raise refused(InputError(cause))
 
 
 class Array:
@@ -89,6 +98,15 @@ class Array:
         cells = np.ascontiguousarray(np.broadcast_to(np.asarray(values, self.dtype), self.shape))
         with devices_lock:
             self.field.write(cells)
+
+    def _refuse_operator(self, other: object) -> NoReturn:
+        _refuse_while_tracing()
+        raise InputError("only a step computes on a yoke.Array; outside one, copy it to the host, with np.asarray(x)")
+
+    # By default `x += a` would rebind x to one of NumPy's arrays, and `x == 0` would be False.
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = __imod__ = __ipow__ = _refuse_operator
+    __iand__ = __ior__ = __ixor__ = __ilshift__ = __irshift__ = __imatmul__ = __eq__ = __ne__ = _refuse_operator
+    __hash__ = object.__hash__
 
     def parts(self) -> list[dlpack.Part]:
         """The cells on each of this process's devices, which other libraries can borrow without a copy."""

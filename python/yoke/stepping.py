@@ -123,6 +123,10 @@ class Step(Generic[R]):
         call = self._call(arguments, keywords)
         with devices_lock:
             known = self._known_for(call, 0)
+            known.trace.undo()
+            if known.trace.why_each_step:  # perhaps only because it filled a cache
+                known = self._known_for(call, 0)
+                known.trace.undo()
             explained = self._runner(known, call, False).explain(call) or self._runner(known, call, True).explain(call)
         depth, text = explained or (1, "passes:  none, since the step changes no array on the devices")
         trace = known.trace
@@ -147,6 +151,7 @@ class Step(Generic[R]):
                 while done < steps and not passed:
                     if not known or known.trace.why_each_step or not known.trace.holds(call, done):
                         staging.write_back()  # another trace may look at the arrays
+                        known = runner = None
                         known = self._known_for(call, done)
                     most = 1 if known.trace.why_each_step else steps - done
                     if known.trace.why_each_step:
@@ -158,6 +163,10 @@ class Step(Generic[R]):
                     done += runner.steps_done
                     if done < steps and runner.steps_done == 1 and done % _STEPS_BETWEEN_REPORTS == 0:
                         shown(done)  # which the library does only within longer stretches
+            except BaseException:
+                if known and not (runner and runner.steps_done):
+                    known.trace.undo()
+                raise
             finally:
                 staging.write_back()
             value: Any = runner and runner.result(call, done - 1)

@@ -57,7 +57,7 @@ def is_plain_number(thing: Any) -> bool:
 class Call:
     """Calls with equal signatures differ only in their numbers, and in which arrays they name."""
 
-    __slots__ = ("_identities", "arguments", "arrays", "keywords", "numbers", "signature")
+    __slots__ = ("_identities", "_objects", "arguments", "arrays", "keywords", "numbers", "signature")
 
     def __init__(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         self.arguments = arguments
@@ -65,11 +65,12 @@ class Call:
         self.arrays: list[AnyArray] = []  # each once
         self.numbers: list[Any] = []
         self._identities: dict[object, int] = {}
+        self._objects: dict[int, int] = {}  # two of NumPy's may show the same cells, and `is` tells them apart
         self.signature = (*map(self._describe, arguments), self._describe(keywords) if keywords else None)
 
-    def position_of(self, array: AnyArray) -> int | None:
-        """Among `arrays`."""
-        return self._identities.get(identity_of(array))
+    def position_of(self, array: AnyArray) -> tuple[int | None, int | None]:
+        """Among `arrays`, and among the objects that show them."""
+        return self._identities.get(identity_of(array)), self._objects.get(id(array))
 
     def _describe(self, thing: Any) -> Any:
         kind = type(thing)
@@ -80,7 +81,7 @@ class Call:
             position = self._identities.setdefault(identity_of(thing), len(self.arrays))
             if position == len(self.arrays):
                 self.arrays.append(thing)
-            return position, thing.shape, thing.dtype
+            return position, self._objects.setdefault(id(thing), len(self._objects)), thing.shape, thing.dtype
         if (parts := parts_of(thing)) is not None:
             return kind, tuple(thing) if kind is dict else (), *map(self._describe, parts)
         if isinstance(thing, np.ndarray) and thing.ndim > 0:

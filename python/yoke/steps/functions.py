@@ -170,6 +170,15 @@ def _concatenate(recorder: Recorder, arrays: Sequence[Any], axis: int = 0) -> An
     return joined
 
 
+@stands_for(np.stack)
+def _stack(recorder: Recorder, arrays: Sequence[Any], axis: int = 0) -> Any:
+    parts: list[Any] = [each if isinstance(each, Traced) else np.asarray(each) for each in arrays]
+    if not all(part.shape for part in parts):
+        return call_on_host(np.stack, (list(arrays), axis), {}, "on totals; keep them in a tuple")
+    before = [slice(None)] * normalize_axis_index(axis, parts[0].ndim + 1)
+    return _concatenate(recorder, [part[*before, None] for part in parts], axis)
+
+
 @stands_for(np.gradient)
 def _gradient(recorder: Recorder, f: Any, *spacings: Any, axis: Any = None, edge_order: int = 1) -> Any:
     axes = normalize_axis_tuple(range(f.ndim) if axis is None else axis, f.ndim)

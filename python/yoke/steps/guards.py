@@ -2,14 +2,14 @@
 
 import enum
 import functools
+import gc
 import operator
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from pathlib import PurePath
 from types import (
     BuiltinFunctionType,
-    CellType,
+    CodeType,
     FunctionType,
     MemberDescriptorType,
     MethodType,
@@ -17,29 +17,38 @@ from types import (
     NoneType,
     SimpleNamespace,
 )
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yoke.array import Array
-from yoke.steps.scope import holds_arrays, is_from_library, is_substituted, module_of, names_in, reference_to
+from yoke.steps.call import leaves_of
+from yoke.steps.numbers import Varying
+from yoke.steps.scope import (
+    codes_in,
+    holds_arrays,
+    is_from_library,
+    is_substituted,
+    module_of,
+    modules_imported_by,
+    names_in,
+    reference_to,
+)
 from yoke.steps.sources import is_array
 from yoke.steps.traced import Traced
+from yoke.steps.undo import MISSING, Undo, contents_of
 
-_MISSING = object()
 _IMMUTABLE = (
     *(NoneType, type(...), int, float, complex, str, bytes, range, slice, frozenset, Fraction, PurePath, enum.Enum),
     *(np.generic, np.dtype, np.ufunc, np.finfo, np.iinfo, type(np.s_), type(np.sum), MemberDescriptorType),
 )
 # What these give differs from call to call.
 _UNSTEADY = ("random.", "_random.", "numpy.random.", "time.", "datetime.", "os.", "posix.", "secrets.", "uuid.")
+_UNSTEADY_NAMES = {"random", "rvs", "numpy.load", "loadtxt", "genfromtxt", "fromfile", "read_text", "read_bytes"}
+_UNSTEADY_BUILTINS = {"open", "input", "eval", "exec", "globals"}
 # These reach attributes without naming them.
 _REFLECTIVE = {"getattr", "vars", "__dict__", "asdict", "astuple", "replace", "attrgetter"}
-
-
-def _contents(cell: CellType) -> Any:
-    return _MISSING if cell == CellType() else cell.cell_contents
 
 
 def _namespace_of(owner: Any) -> Mapping[str, Any]:
@@ -56,6 +65,8 @@ def _snapshot_of(array: NDArray[Any]) -> Any:
 
 def _is_steady(thing: Any) -> bool:
     """Of a library's things, its code is. Any other object may have a state that cannot be seen."""
+    if thing is np.load:
+        return False
     is_code = callable(thing) or isinstance(thing, ModuleType) or hasattr(thing, "__get__")
     return is_code and not f"{module_of(thing)}.".startswith(_UNSTEADY)
 
@@ -63,6 +74,15 @@ def _is_steady(thing: Any) -> bool:
 def _are_same(now: Iterable[Any], before: tuple[Any, ...]) -> bool:
     now = tuple(now)
     return len(now) == len(before) and all(map(operator.is_, now, before))
+
+
+class _Owner(NamedTuple):
+    """Something that has attributes."""
+
+    label: str
+    thing: Any
+    substituted: bool
+    followed: set[str]  # those that are watched already, or never
 
 
 class Guards:
@@ -76,13 +96,19 @@ class Guards:
         """Each root has a name, and is substituted. The attributes are followed even if no code names them."""
         self.unsteady = ""  # the name of something that cannot be watched
         self.escaped = ""  # the name of something that holds a stand-in
+        self.meets_varying = False
+        self.asks_is_true = False
+        self.asking_type: set[CodeType] = set()
+        self.assigned_cells: set[int] = set()  # by their addresses, as the next
+        self.plain_objects: set[int] = set()  # those that the function may reach as they are
+        self.undo = Undo()
         self.shapes: list[tuple[int, ...]] = []  # of the arrays that are substituted
         self.plain_arrays: list[tuple[str, NDArray[Any]]] = []
         self._entries: list[tuple[Mapping[str, Any], str, Any]] = []
         self._checks: list[Callable[[], bool]] = []
         self._seen: dict[tuple[int, bool], Any] = {}
         self._attributes = set(attributes)
-        self._owners: list[tuple[str, Any, bool, set[str]]] = []  # of attributes, with those that are watched
+        self._owners: list[_Owner] = []
         self._waiting = [(label, thing, True) for label, thing in roots]
         # A call's signature names such an argument by its address, which no other object may take meanwhile.
         self._roots = [reference_to(thing) for _, thing, _ in self._waiting]
@@ -96,7 +122,7 @@ class Guards:
     def hold(self) -> bool:
         """Whether all is as it was."""
         for namespace, name, value in self._entries:
-            if namespace.get(name, _MISSING) is not value:
+            if namespace.get(name, MISSING) is not value:
                 return False
         for check in self._checks:  # noqa: SIM110 (a generator would double the time)
             if not check():
@@ -105,11 +131,15 @@ class Guards:
 
     def _watch(self, label: str, owner: Any, name: str, substituted: bool) -> None:
         """`owner` is an object, or a function's globals."""
-        value = _namespace_of(owner).get(name, _MISSING)
+        value = _namespace_of(owner).get(name, MISSING)
         self._waiting.append((label, value, substituted))
+        if isinstance(owner, type):
+            self.undo.keep_attribute(owner, name, value)
+        else:
+            self.undo.keep_name(owner if isinstance(owner, dict) else vars(owner), name)
         if holds_arrays(owner) or holds_arrays(value) or is_array(value):
             owner_now, value_then = reference_to(owner), reference_to(value)
-            self._checks.append(lambda: _namespace_of(owner_now()).get(name, _MISSING) is value_then())
+            self._checks.append(lambda: _namespace_of(owner_now()).get(name, MISSING) is value_then())
         else:
             self._entries.append((_namespace_of(owner), name, value))
 
@@ -125,7 +155,9 @@ class Guards:
                     self._watch(f"{label}.{name}", owner, name, substituted and is_copied)
 
     def _add_owner(self, label: str, owner: Any, substituted: bool) -> None:
-        self._owners.append((label, owner, substituted, set()))
+        self._owners.append(_Owner(label, owner, substituted, set()))
+        now, count = reference_to(owner), len(vars(owner))
+        self._checks.append(lambda: len(_namespace_of(now())) == count)  # a new attribute could hide a class's
 
     def _add_class(self, kind: type, substituted: bool) -> None:
         for owner in kind.__mro__:
@@ -136,7 +168,8 @@ class Guards:
         if isinstance(thing, Traced):
             self.escaped = label
             return
-        if thing is _MISSING or isinstance(thing, _IMMUTABLE) or (id(thing), substituted) in self._seen:
+        self.meets_varying |= type(thing) is Varying
+        if thing is MISSING or isinstance(thing, _IMMUTABLE) or (id(thing), substituted) in self._seen:
             return
         self._seen[id(thing), substituted] = thing
         if isinstance(thing, Array | np.ndarray):
@@ -153,7 +186,13 @@ class Guards:
         elif isinstance(thing, property | functools.cached_property):
             self._waiting.append((label, thing.fget if isinstance(thing, property) else thing.func, False))
         elif hasattr(thing, "__wrapped__"):  # a static method, a cached function, another step
-            self._waiting.append((label, thing.__wrapped__, module_of(thing) == "yoke.stepping"))
+            is_step = module_of(thing) == "yoke.stepping"
+            self._waiting.append((label, thing.__wrapped__, is_step))
+            if hasattr(thing, "cache_info"):
+                self._visit_cache(label, thing)
+            if is_step:  # to which a user may give attributes, as to any function
+                self._add_owner(label, thing, False)
+                self._owners[-1].followed.update(name for name in vars(thing) if name.startswith("_"))
         elif not _is_steady(thing):
             self.unsteady = label
 
@@ -166,8 +205,16 @@ class Guards:
             self.plain_arrays.append((label, array))
             cells = _snapshot_of(array)
             self._checks.append(lambda: _snapshot_of(array) == cells)
+            self.undo.keep_cells(array, cells[1])
             if array.dtype == object:
                 self._waiting.append((label, tuple(array.flat), False))
+
+    def _visit_cache(self, label: str, cached: Any) -> None:
+        """It hands the same arrays to all its callers, any of which may change them."""
+        state = cached.cache_info()[1:]  # all but the hits
+        self._checks.append(lambda: cached.cache_info()[1:] == state)
+        arrays = (each for each in leaves_of(gc.get_referents(cached)) if isinstance(each, np.ndarray))
+        self._waiting.extend((f"a result of {label}", array, False) for array in arrays)
 
     def _visit_items(self, label: str, container: Any) -> None:
         views = (container.keys(), container.values()) if isinstance(container, dict) else (container,)
@@ -177,6 +224,8 @@ class Guards:
                 self._checks.append(functools.partial(_are_same, view, items))
             self._waiting.extend((f"an item of {label}", item, False) for item in items)
         self._waiting.append((label, type(container), False))
+        if not isinstance(container, tuple):
+            self.undo.keep_items(container)
 
     def _visit_users(self, label: str, thing: Any, substituted: bool) -> None:
         if isinstance(thing, FunctionType):
@@ -196,28 +245,41 @@ class Guards:
         ]
         if hasattr(thing, "__dict__"):
             self._add_owner(label, thing, substituted)
-            now, count = reference_to(thing), len(vars(thing))
-            self._checks.append(lambda: len(_namespace_of(now())) == count)  # a new attribute could hide its class's
+            self.undo.keep_items(vars(thing))
+            if not substituted:
+                self.plain_objects.add(id(thing))
         elif not slots and not hasattr(type(thing), "__slots__"):
             self.unsteady = label
         if slots:
-            values = tuple(getattr(thing, slot, None) for slot in slots)
-            self._checks.append(lambda: _are_same((getattr(thing, slot, None) for slot in slots), values))
+            values = tuple(getattr(thing, slot, MISSING) for slot in slots)
+            for slot, value in zip(slots, values, strict=True):
+                self.undo.keep_attribute(thing, slot, value)
+            self._checks.append(lambda: _are_same((getattr(thing, slot, MISSING) for slot in slots), values))
             self._waiting.append((label, values, False))
 
     def _visit_function(self, function: FunctionType, substituted: bool) -> None:
         code, defaults = function.__code__, function.__defaults__
-        self._checks.append(lambda: function.__code__ is code and function.__defaults__ is defaults)  # as reloaders set
+        count = len(vars(function))
+        self._checks.append(  # reloaders set the first two
+            lambda: function.__code__ is code and function.__defaults__ is defaults and len(vars(function)) == count
+        )
         names = names_in(code)
         self._attributes |= names.attributes
-        for name in names.globals:
+        self.asks_is_true |= names.asks_is_true
+        if "type" in names.globals:
+            self.asking_type.update(codes_in(code))
+        for name in names.globals | names.assigned_globals:
             self._watch(name, function.__globals__, name, substituted)
-        self._waiting.extend((name, sys.modules.get(name), False) for name in names.imports)
-        if "random" in names.attributes or not names.globals.isdisjoint({"open", "input", "eval", "exec", "globals"}):
+        self._waiting.extend((name, module, False) for name, module in modules_imported_by(function))
+        if names.attributes & _UNSTEADY_NAMES or names.globals & _UNSTEADY_BUILTINS:
             self.unsteady = f"what {function.__name__} draws or reads"
         if cells := function.__closure__:
-            contents = tuple(map(_contents, cells))
-            self._checks.append(lambda: _are_same(map(_contents, cells), contents))
-            self._waiting.extend(zip(code.co_freevars, contents, [substituted] * len(cells), strict=True))
+            contents = tuple(map(contents_of, cells))
+            self._checks.append(lambda: _are_same(map(contents_of, cells), contents))
+            for name, cell, value in zip(code.co_freevars, cells, contents, strict=True):
+                self._waiting.append((name, value, substituted))
+                if name in names.assigned_cells:
+                    self.assigned_cells.add(id(cell))
+                    self.undo.keep_attribute(cell, "cell_contents", value)
         self._waiting.append((function.__name__, (defaults, function.__kwdefaults__), False))
-        self._add_owner(function.__name__, function, False)
+        self._owners.append(_Owner(function.__name__, function, False, set()))

@@ -1,9 +1,10 @@
 """Functions that NumPy's protocols do not reach, since they make an array or a number from plain numbers."""
 
 import functools
+import itertools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from yoke.steps import operations
 from yoke.steps.numbers import Varying, pinned
 from yoke.steps.origin import refusal
 from yoke.steps.recorder import Recorder
-from yoke.steps.traced import FUNCTIONS, Traced, TracedFloat, call_on_host, filled, is_number, stands_for
+from yoke.steps.scalars import TracedFloat, extreme, is_instance, type_of
+from yoke.steps.traced import FUNCTIONS, Traced, call_on_host, filled, is_number, stands_for
 
 MAKERS: dict[Any, Callable[..., Any]] = {}
 """What a step's code sees in place of each. It takes the recorder, and then the function's own arguments."""
@@ -60,6 +62,10 @@ for _name, _number in (("zeros", 0), ("empty", 0), ("ones", 1)):
 
 def _converter(original: Any, copies: bool) -> Callable[..., Any]:
     def convert(recorder: Recorder, a: Any, *operands: Any, **options: Any) -> Any:
+        if type(a) in (list, tuple) and any(
+            isinstance(each, Traced) and each.shape and each._ref().value.is_on_devices for each in a
+        ):
+            a = np.stack(a)
         if not isinstance(a, Traced):
             return original(a, *operands, **options)
         dtype = operands[0] if operands else options.get("dtype")
@@ -78,16 +84,41 @@ MAKERS[np.asanyarray] = _converter(np.asanyarray, copies=False)
 def _on_scalars(function: Any, recorder: Recorder, *operands: Any, **options: Any) -> Any:
     """Lets `math.sin`, `float` and their kin take a varying number, and a few of them a total."""
     if function in _AS_UFUNCS and len(operands) == 1 and isinstance(operands[0], Traced) and not operands[0].shape:
-        return TracedFloat.of(_AS_UFUNCS[function](operands[0].astype(np.float64)))
+        return TracedFloat.of(_AS_UFUNCS[function](operands[0]._as(operations.FLOAT64).astype(np.float64)))
     if options or not any(isinstance(each, Varying) for each in operands) or not all(map(is_number, operands)):
         return function(*operands, **options)
     result = recorder.tape.call(function, *operands)
-    return result if is_number(result.sample) else function(*map(pinned, operands))
+    return result.shown() if is_number(result.sample) else function(*map(pinned, operands))
 
 
 _AS_UFUNCS: dict[Any, Callable[[Any], Any]] = {float: lambda x: x, math.sqrt: np.sqrt, math.fabs: np.fabs}
 
 MAKERS.update({each: functools.partial(_on_scalars, each) for each in vars(math).values() if callable(each)})
 
-CONVERSIONS = {kind.__name__: functools.partial(_on_scalars, kind) for kind in (float, int)}
+
+def _type(recorder: Recorder, *operands: Any) -> type:
+    return type_of(*operands) if len(operands) == 1 else type(*operands)
+
+
+def _sum_of(start: Any, *numbers: Any) -> Any:
+    return sum(numbers, start)
+
+
+def _sum(recorder: Recorder, terms: Iterable[Any], /, start: Any = 0) -> Any:
+    """From Python 3.12 on, `sum` adds its own floats more exactly than `+` does, so it must be given those."""
+    numbers: list[Any] = []
+    for term in (rest := iter(terms)):
+        if not is_number(term):
+            return sum(itertools.chain([term], rest), _on_scalars(_sum_of, recorder, start, *numbers))
+        numbers.append(term)
+    return _on_scalars(_sum_of, recorder, start, *numbers)
+
+
+BUILTINS: dict[str, Callable[..., Any]] = {
+    **{kind.__name__: functools.partial(_on_scalars, kind) for kind in (float, int)},
+    **{builtin.__name__: functools.partial(extreme, builtin) for builtin in (max, min)},
+    "isinstance": lambda recorder, thing, kinds: is_instance(thing, kinds),
+    "sum": _sum,
+    "type": _type,
+}
 """What a step's code gets for these builtins, where it calls them."""

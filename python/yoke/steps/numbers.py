@@ -55,6 +55,7 @@ class Tape:
         self.each_step: list[tuple[int, Callable[..., Any], list[int]]] = []
         self.is_open = False  # whether it is being written
         self.pins_step = False  # whether every step needs a trace of its own
+        self.pins_bools = False  # whether the function may ask `flag is True`, which no stand-in can answer
         self._results: dict[Any, Varying] = {}
 
     def call(self, function: Callable[..., Any], *operands: Any) -> "Varying":
@@ -124,6 +125,10 @@ class Varying:
         self.tape.pins_step |= self.counts_steps and not isinstance(self.sample, bool | np.bool_)
         return self.sample
 
+    def shown(self) -> Any:
+        """What the function gets for this result."""
+        return self.pinned() if self.tape.pins_bools and type(self.sample) is bool else self
+
     def converted(self, dtype: np.dtype[Any]) -> "Varying":
         """As a kernel takes it."""
         return self.tape.call(_converted_if_still, self, type(self.sample), dtype)
@@ -142,6 +147,15 @@ class Varying:
 
     def __complex__(self) -> complex:
         return complex(self.pinned())
+
+    def __copy__(self) -> "Varying":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "Varying":
+        return self
+
+    def __str__(self) -> str:
+        return str(self.pinned())
 
     def __hash__(self) -> int:
         return hash(self.pinned())
@@ -194,7 +208,7 @@ def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable
         if not all(isinstance(other, NUMBERS) for other in others):
             return function(*map(pinned, operands))
         result = self.tape.call(function, *operands)
-        return result if isinstance(result.sample, NUMBERS) else function(*map(pinned, operands))
+        return result.shown() if isinstance(result.sample, NUMBERS) else function(*map(pinned, operands))
 
     return apply
 
@@ -206,3 +220,5 @@ for _name in ("lt", "le", "gt", "ge", "eq", "ne", "neg", "pos", "abs", "invert")
     setattr(Varying, f"__{_name}__", _operator(getattr(operator, _name)))
 for _function in (round, divmod, math.floor, math.ceil, math.trunc):
     setattr(Varying, f"__{_function.__name__}__", _operator(_function))
+for _name, _method in (("pow", _operator(pow)), ("rdivmod", _operator(divmod, reflected=True))):  # pow takes three
+    setattr(Varying, f"__{_name}__", _method)

@@ -6,6 +6,7 @@ import sys
 from types import FrameType
 from typing import NamedTuple
 
+from yoke.array import refused
 from yoke.errors import InputError
 
 
@@ -41,4 +42,4 @@ def refusal(cause: str, origin: Origin | None = None) -> StepError:
     """The error for that line, or for the one that is being traced."""
     file, line = origin or here()
     text = linecache.getline(file, line).strip()
-    return StepError(f"{file}:{line}: {cause}" + (f"\n    {text}" if text else ""))
+    return refused(StepError(f"{file}:{line}: {cause}" + (f"\n    {text}" if text else "")))

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoke.array import Array
+from yoke.errors import InputError
 from yoke.steps import operations
 from yoke.steps.evaluation import Evaluation, gather
-from yoke.steps.graph import Constant, Input, Number, Ref, Total, Value, ancestry
+from yoke.steps.graph import Constant, Input, Map, Number, Ref, Total, Value, ancestry
 from yoke.steps.numbers import Tape, Varying, pinned, settled
 from yoke.steps.origin import refusal
 from yoke.steps.sources import AnyArray, cells_of, identity_of, is_array
-from yoke.steps.traced import Memory, Traced, is_number
+from yoke.steps.traced import Memory, Traced, TracedArray, is_number
 from yoke.steps.window import Shape, Window, whole
 
 recording: ContextVar["Recorder | None"] = ContextVar("recording", default=None)
@@ -44,6 +45,7 @@ class Source:
     array: Callable[[], Any]  # a weak reference to it; an argument may be another in the next call
     is_read: bool = False
     seen: NDArray[Any] | None = None  # its cells, if tracing looked at them
+    first_read: bytes | None = None  # its cells then, if the function can change them behind the stand-in's back
 
     @property
     def is_written(self) -> bool:
@@ -65,14 +67,17 @@ class Recorder:
 
     tape: Tape
     shapes: Sequence[Shape]  # of the arrays that decide what the grid is
+    plain_arrays: Sequence[NDArray[Any]]  # those that the function sees as they are
     sources: list[Source] = field(default_factory=list)
     recorded: list[Record] = field(default_factory=list)
     constants: dict[object, Constant] = field(default_factory=dict)
     argument_count: int | None = None  # of the sources, once they all have been adopted
     globals: list[Callable[[], Any]] = field(default_factory=list)  # the arrays that came later
+    refusals: list[InputError] = field(default_factory=list)  # which the function may have caught
     substitute: Callable[[str, Any], Any] | None = None
 
     def __post_init__(self) -> None:
+        self._stand_ins: dict[int, Traced] = {}
         self.dimensions = max(map(len, self.shapes), default=0)
         widest = [shape for shape in self.shapes if len(shape) == self.dimensions]
         self.size = tuple(map(max, zip(*widest, strict=True)))
@@ -87,25 +92,32 @@ class Recorder:
         """The stand-in for one of the user's arrays. Two names for the same cells get the same memory."""
         if self.argument_count is not None:
             self.globals.append(weakref.ref(array))
+        if id(array) not in self._stand_ins:  # so that `a is b` means what it does under NumPy
+            self._stand_ins[id(array)] = TracedArray(self, self._memory_of(name, array))
+        return self._stand_ins[id(array)]
+
+    def _memory_of(self, name: str, array: AnyArray) -> Memory:
         identity = identity_of(array)
         for source in self.sources:
             if identity_of(source.array()) == identity:
-                return Traced(self, source.memory)
+                return source.memory
         start = Input(array.shape, array.dtype.newbyteorder("="), len(self.sources))
         self.sources.append(
             Source(name, Memory(start, start.number), start, self.is_vector(array.shape), weakref.ref(array))
         )
-        return Traced(self, self.sources[-1].memory)
+        return self.sources[-1].memory
 
     def traced(self, cells: Ref) -> Any:
         """A new array, or scalar, with those cells."""
         if isinstance(cells.value, Constant) and not cells.window.shape:
             return gather(cells.value.cells, cells.window)[()]
-        return Traced(self, Memory(operations.copied(cells)))
+        value = Map("cast", cells.value.dtype, (cells,)) if cells.value.is_pythons else operations.copied(cells)
+        return (TracedArray if value.shape else Traced)(self, Memory(value))
 
     def operand(self, thing: Any) -> Any:
         """A Ref for an array, and a number as it is."""
         if isinstance(thing, Traced):
+            self._check_thread()
             if thing._recorder is not active_recorder():
                 raise refusal("this array was kept from another call of a step; return it from that step instead")
             return thing._ref()
@@ -123,12 +135,21 @@ class Recorder:
 
     def value_of(self, memory: Memory) -> Value:
         """What it holds now."""
+        self._check_thread()
         source = None if memory.input_number is None else self.sources[memory.input_number]
         if source and source.is_vector and memory.value is source.start:
             memory.value = Constant(self._cells_of(source))
-        if source:
+        if source and not source.is_read:
             source.is_read = True
+            array = source.array()
+            if not isinstance(array, Array) and any(np.may_share_memory(array, each) for each in self.plain_arrays):
+                source.first_read = array.tobytes()
         return memory.value
+
+    def _check_thread(self) -> None:
+        if self.tape.is_open and recording.get() is None:
+            self.refusals.append(refusal("a step cannot hand its arrays to another thread; call the function itself"))
+            raise self.refusals[-1]
 
     def _cells_of(self, source: Source) -> NDArray[Any]:
         if any(record.source == source.start.number for record in self.recorded):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from yoke.steps import operations
 from yoke.steps.graph import Total
@@ -18,7 +19,7 @@ def _reduction(*functions: Any) -> Callable[[F], F]:
     def enter(implementation: F) -> F:
         def reduce(recorder: Recorder, a: Any, axis: Any = None, **options: Any) -> Any:
             cells = recorder.operand(a)
-            axes = range(a.ndim) if axis is None else {each % a.ndim for each in np.atleast_1d(axis)}
+            axes = range(a.ndim) if axis is None else normalize_axis_tuple(axis, a.ndim)
             if a.size == 0:
                 return functions[0](np.empty(a.shape, a.dtype), axis=axis, **options)
             if len(axes) < a.ndim or set(options) - {"dtype"} or not cells.value.is_on_devices:

@@ -2,10 +2,11 @@
 
 import dis
 import functools
+import itertools
 import os
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -23,26 +24,50 @@ class Names(NamedTuple):
     imports: frozenset[str]
     assigned_globals: frozenset[str]
     assigned_cells: frozenset[str]  # variables of an enclosing function
+    asks_is_true: bool  # or `is False`
 
 
 @functools.lru_cache(1024)
 def names_in(code: CodeType) -> Names:
-    """A string counts as an attribute, since `getattr` may be given it."""
+    """A string counts as an attribute, since `getattr` may be given it. `np.load` counts as "numpy.load" too."""
     inner = [names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
     uses = [(instruction.opname, instruction.argval) for instruction in dis.get_instructions(code)]
+
+    pairs = list(itertools.pairwise(uses))
 
     def named_by(*opnames: str) -> set[str]:
         return {name for opname, name in uses if opname in opnames}
 
+    texts = (text for text in code.co_consts if isinstance(text, str))
+    numpys = (f"numpy.{name}" for (_, owner), (_, name) in pairs if owner in ("np", "numpy"))
+    is_after_bool = (opname == "IS_OP" and type(before) is bool for (_, before), (opname, _) in pairs)
     return Names(
         frozenset(named_by("LOAD_GLOBAL", "LOAD_NAME").union(*(each.globals for each in inner))),
-        frozenset({*code.co_names, *(text for text in code.co_consts if isinstance(text, str))}).union(
-            *(each.attributes for each in inner)
-        ),
+        frozenset({*code.co_names, *texts, *numpys}).union(*(each.attributes for each in inner)),
         frozenset(named_by("IMPORT_NAME").union(*(each.imports for each in inner))),
         frozenset(named_by("STORE_GLOBAL", "DELETE_GLOBAL").union(*(each.assigned_globals for each in inner))),
         frozenset(code.co_freevars) & named_by("STORE_DEREF").union(*(each.assigned_cells for each in inner)),
+        any(is_after_bool) or any(each.asks_is_true for each in inner),
     )
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """It, and the functions and comprehensions inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
+def modules_imported_by(function: FunctionType) -> Iterator[tuple[str, ModuleType]]:
+    """Those that its own `import` statements may mean, which may be relative ones."""
+    package = (function.__globals__.get("__package__") or "").split(".")
+    for name in names_in(function.__code__).imports:
+        for depth in range(len(package) + 1):
+            path = [*filter(None, [*package[:depth], *name.split(".")])]
+            for length in range(max(depth, 1), len(path) + 1):
+                if module := sys.modules.get(".".join(path[:length])):
+                    yield path[length - 1], module
 
 
 def module_of(thing: Any) -> str:

@@ -31,13 +31,21 @@ class Staging:
         return self._copies[identity]
 
     def write_back(self) -> None:
-        """Gives NumPy's arrays the cells of their copies."""
+        """Gives NumPy's arrays the cells of their copies; all of them, even if Ctrl-C comes meanwhile."""
         while self._changed:
-            identity, array = self._changed.popitem()
+            try:
+                self._write_each()
+            except KeyboardInterrupt:
+                self.write_back()
+                raise
+
+    def _write_each(self) -> None:
+        for identity, array in list(self._changed.items()):
             if array.flags.c_contiguous and array.dtype.isnative:
                 self._copies[identity].field.read(array)
             else:
                 array[...] = np.asarray(self._copies[identity])
+            del self._changed[identity]
 
     def forget(self, array: AnyArray | None = None) -> None:
         """For when the host has changed an array, or may have changed any."""

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Collection
 from typing import Any
 
-from yoke.array import is_tracing
+from yoke.array import refusals
 from yoke.steps import operations
 from yoke.steps.call import Call, is_plain_number, leaves_of, mapped, step_number
 from yoke.steps.graph import Map, Value
@@ -14,9 +14,12 @@ from yoke.steps.literals import fresh
 from yoke.steps.numbers import Tape, Varying
 from yoke.steps.origin import Origin, refusal
 from yoke.steps.recorder import Recorder, Source, recording
+from yoke.steps.scalars import TracedChoice, type_of
 from yoke.steps.sources import AnyArray, cells_of, is_array
 from yoke.steps.substitutes import Substitutes
 from yoke.steps.traced import Traced
+from yoke.steps.type_calls import refusing_type_calls
+from yoke.steps.undo import Undo
 from yoke.steps.window import whole
 
 
@@ -44,31 +47,52 @@ class Trace:
         roots = [(name, leaf) for name, each in named.items() for leaf in leaves_of(each) if _is_other(leaf)]
         roots.append(("the step", function))
         self.guards = Guards(roots)
-        self.recorder = Recorder(self.tape, [array.shape for array in call.arrays] or self.guards.shapes)
+        self.tape.pins_bools = self.guards.asks_is_true
+        shapes = [array.shape for array in call.arrays] or self.guards.shapes
+        self.recorder = Recorder(self.tape, shapes, [array for _, array in self.guards.plain_arrays])
         self.sources = self.recorder.sources
         self._returned_arrays: dict[int, Value] = {}
-        self.stand_ins = self.within(self._call, function, call, named)
-        self.returned = self.within(mapped, self.stand_ins, self._result_of)
+        undo, self.guards.undo = self.guards.undo, Undo()
+        try:
+            self.stand_ins = self.within(self._call, function, call, named)
+            self.returned = self.within(mapped, self.stand_ins, self._result_of)
+            self.why_each_step = self._why_each_step(roots)
+        except BaseException:
+            undo()  # or the user's own variables might be left with stand-ins in place of their arrays
+            raise
+        self.undo = undo if self.why_each_step else Undo()  # for if the step is not run after all
         self._argument_count = len(call.arrays)
         self._globals = [(array, call.position_of(array())) for array in self.recorder.globals]
         self._seen = [(source, source.seen.tobytes()) for source in self.sources if source.seen is not None]
-        self.why_each_step = self._why_each_step(roots)
 
     def within(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """Calls something that may use this trace's stand-ins."""
-        tokens = recording.set(self.recorder), is_tracing.set(True)
+        caught = self.recorder.refusals = []
+        tokens = recording.set(self.recorder), refusals.set(caught)
         self.tape.is_open = True
         try:
-            return work(*arguments)
+            result = work(*arguments)
         finally:
             self.tape.is_open = False
-            self.recorder.substitute = None  # which holds the user's arrays
+            self.recorder.substitute, self.recorder.refusals = None, []  # which hold the user's arrays
             recording.reset(tokens[0])
-            is_tracing.reset(tokens[1])
+            refusals.reset(tokens[1])
+        if caught:
+            raise caught[0]
+        return result
 
     def _call(self, function: Callable[..., Any], call: Call, named: dict[str, Any]) -> Any:
-        substitutes = Substitutes(self.recorder)
+        substitutes = Substitutes(self.recorder, self.guards)
         self.recorder.substitute = substitutes.of
+        try:
+            with refusing_type_calls(self.guards.asking_type):
+                return self._call_with(substitutes, function, call, named)
+        finally:
+            substitutes.disarm()
+
+    def _call_with(
+        self, substitutes: Substitutes, function: Callable[..., Any], call: Call, named: dict[str, Any]
+    ) -> Any:
         numbers = iter(range(len(call.numbers)))
 
         def stand_in(name: str, leaf: Any) -> Any:
@@ -104,6 +128,9 @@ class Trace:
                 raise refusal(cause, self.origin)
             return leaf
         memory = leaf._memory
+        if type(leaf) is TracedChoice:
+            memory.value.branches = [(self._value_of(c), self._value_of(v), type_of(v)) for c, v in leaf._branches]
+            return memory.value
         if memory.input_number is not None and leaf._window == whole(memory.value.shape):
             return self.sources[memory.input_number]
         if leaf.shape and (leaf.ndim != self.recorder.dimensions or leaf.size == 0):
@@ -113,10 +140,18 @@ class Trace:
             self._returned_arrays[id(leaf)] = self._unshared(operations.copied(self.recorder.operand(leaf)))
         return self._returned_arrays[id(leaf)] if leaf.shape else operations.copied(self.recorder.operand(leaf))
 
+    def _value_of(self, scalar: Any) -> Value:
+        operand = self.recorder.operand(scalar)
+        return operations.copied(operations.cast(operand, operations.result_type(operand)))
+
     def _unshared(self, value: Value) -> Value:
         return Map("cast", value.dtype, (value.ref(),)) if value in self._returned_arrays.values() else value
 
     def _why_each_step(self, roots: list[tuple[str, Any]]) -> str:
+        for source in self.sources:
+            if source.first_read is not None and source.first_read != source.array().tobytes():
+                cause = f"the step reads {source.name}, and then changes it through a list, or in a helper"
+                raise refusal(f"{cause} with `global` or `nonlocal`; pass the array on as an argument", self.origin)
         if not self.guards.hold():
             if escaped := Guards(roots).escaped:
                 cause = f"the step keeps a value on the devices in {escaped}"
@@ -124,8 +159,8 @@ class Trace:
             return "it changes Python's own objects"
         if self.guards.unsteady:
             return f"it uses {self.guards.unsteady}, which may change at any time"
-        for source, _ in self._seen:
-            if source.is_written:
+        for source in self.sources:
+            if source.seen is not None and source.is_written:
                 return f"it looks numbers up in {source.name}, and changes that"
         return ""
 

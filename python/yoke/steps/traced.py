@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from yoke.steps import operations
 from yoke.steps.graph import Constant, DType, Map, Ref, Update, Value
-from yoke.steps.numbers import NUMBERS, Varying, pinned, sample_of
+from yoke.steps.numbers import NUMBERS, Varying, pinned
 from yoke.steps.origin import refusal
 from yoke.steps.sources import is_array
 from yoke.steps.window import Shape, Window, moving, whole
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from yoke.steps.recorder import Recorder
 
 FUNCTIONS: dict[Any, Callable[..., Any]] = {}
-"""NumPy's functions that a step may call, and what stands for each. `functions`, `makers` and `reductions` fill it."""
+"""NumPy's functions that a step may call, and what stands for each. The modules that implement them fill it."""
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -49,7 +49,9 @@ class Memory:
 
 
 class Traced(NDArrayOperatorsMixin):
-    """An array, a view of one, or with the shape () a scalar."""
+    """A scalar, whose shape is (), and all that an array has in common with one."""
+
+    _leads = False  # whether NumPy's calls go to this operand, rather than to the first
 
     def __init__(self, recorder: "Recorder", memory: Memory, window: Window | None = None) -> None:
         self._recorder = recorder
@@ -74,43 +76,13 @@ class Traced(NDArrayOperatorsMixin):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return np.ndarray if self.shape else self.dtype.type  # so that `isinstance(u, np.ndarray)` holds
+        return self._type()  # so that `isinstance(u, np.ndarray)` holds
 
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("len() of unsized object")
-        return self.shape[0]
-
-    def __iter__(self) -> Iterator[Any]:
-        return (self[index] for index in range(len(self)))
+    def _type(self) -> type:
+        return np.ndarray if self.shape else self.dtype.type
 
     def __repr__(self) -> str:
         return f"<traced {self.dtype} of shape {self.shape}>"
-
-    def __getitem__(self, index: Any) -> Any:
-        parts = index if isinstance(index, tuple) else (index,)
-        if not all(map(_is_basic, parts)):
-            return self._on_host(_FANCY)[tuple(map(_index_on_host, parts))]
-        is_cell = len(parts) == self.ndim and all(isinstance(part, int | np.integer) for part in parts)
-        varying = [part for part in parts if isinstance(part, Varying)]
-        counts_steps = any(part.counts_steps for part in varying)
-        if is_cell and (cells := self._recorder.look_up(self._ref(), counts_steps)) is not None:
-            return self._recorder.tape.call(_cell_of, cells, *parts) if varying else cells[parts]
-        window = self._window.indexed(parts)
-        if is_cell:
-            return self._recorder.traced(operations.element(Ref(self._ref().value, window)))
-        if not window.shape:
-            raise refusal("a view of a single cell is not supported; leave out the `...`")
-        return Traced(self._recorder, self._memory, window)
-
-    def __setitem__(self, index: Any, source: Any) -> None:
-        parts = index if isinstance(index, tuple) else (index,)
-        if not self.shape:
-            raise refusal("a scalar cannot be assigned to")
-        if not all(map(_is_basic, parts)):
-            self._assign_on_host(parts, source)
-        elif not self._recorder.records(self._memory, self._window, parts, source):
-            self._assign(self._window.indexed(parts), self._recorder.operand(source))
 
     def _assign(self, region: Window, operand: Any) -> None:
         memory = self._memory
@@ -131,14 +103,9 @@ class Traced(NDArrayOperatorsMixin):
         elif memory.value.home is None:
             memory.value.home = memory.input_number
 
-    def _assign_on_host(self, parts: tuple[Any, ...], source: Any) -> None:
-        if self._memory.input_number is not None:
-            raise refusal(_FANCY)
-        cells = self._on_host(_FANCY).copy()
-        cells[tuple(map(_index_on_host, parts))] = source._on_host(_FANCY) if isinstance(source, Traced) else source
-        self._assign(self._window, Constant(cells).ref())
-
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if self._gives_way(inputs):
+            return NotImplemented
         if method == "reduce" and ufunc in _REDUCTIONS:
             return _REDUCTIONS[ufunc](inputs[0], **{"axis": 0, **options})  # type: ignore[operator]
         if method == "at":
@@ -166,9 +133,14 @@ class Traced(NDArrayOperatorsMixin):
         return out
 
     def __array_function__(self, function: Any, types: Any, operands: Sequence[Any], options: dict[str, Any]) -> Any:
+        if self._gives_way(operands):
+            return NotImplemented
         if function in FUNCTIONS:
             return FUNCTIONS[function](self._recorder, *operands, **options)
         return call_on_host(function, operands, options)
+
+    def _gives_way(self, operands: Sequence[Any]) -> bool:
+        return not self._leads and any(isinstance(each, Traced) and each._leads for each in operands)
 
     def __getattr__(self, name: str) -> Any:
         if name in _METHODS:
@@ -176,7 +148,7 @@ class Traced(NDArrayOperatorsMixin):
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"'numpy.ndarray' object has no attribute {name!r}")
         if name == "item" and not self.shape and self.dtype.kind == "f":
-            return lambda: TracedFloat.of(self)
+            return lambda: FUNCTIONS[float](self._recorder, self)
         advice = "return the scalar as it is" if name in ("item", "tolist") else "keep to slices and arithmetic"
         return getattr(self._on_host(f"a step cannot use `.{name}` of an array on the devices; {advice}"), name)
 
@@ -191,15 +163,12 @@ class Traced(NDArrayOperatorsMixin):
     def _with_axes(self, order: Sequence[int]) -> "Traced":
         shape = tuple(self.shape[axis] for axis in order)
         axes = tuple(moving(order.index(axis), 0, 1, length) for axis, length in enumerate(self.shape))
-        return Traced(self._recorder, self._memory, self._window.through(Window(shape, axes)))
+        return TracedArray(self._recorder, self._memory, self._window.through(Window(shape, axes))) if shape else self
 
     def astype(self, dtype: Any, *, copy: bool = True) -> Any:
-        if not copy and self.dtype == dtype:
+        if not copy and self.dtype == dtype and not self._memory.value.is_pythons:
             return self
         return self._recorder.traced(operations.cast(self._ref(), operations.checked(np.dtype(dtype))))
-
-    def fill(self, value: Any) -> None:
-        self[...] = value
 
     def __copy__(self) -> Any:
         return self.astype(self.dtype)
@@ -231,6 +200,10 @@ class Traced(NDArrayOperatorsMixin):
     def _ref(self) -> Ref:
         return Ref(self._recorder.value_of(self._memory), self._window)
 
+    def _as(self, dtype: DType) -> "Traced":
+        """What an assignment to cells of that type takes."""
+        return self
+
     def _on_host(self, cause: str) -> NDArray[Any]:
         """Its cells, if the host can have them. Otherwise the step is refused for that cause."""
         cells = self._recorder.on_host(self._ref())
@@ -242,33 +215,48 @@ class Traced(NDArrayOperatorsMixin):
         return copy
 
 
-class TracedFloat(Traced):
-    """Python's own float, as `float(u.max())` gives. Unlike np.float64, it takes on the type of an array."""
+class TracedArray(Traced):
+    """An array or a view. A scalar lacks these methods, by which code often tells the two apart."""
 
-    @classmethod
-    def of(cls, scalar: Traced) -> "TracedFloat":
-        """The same number."""
-        value = Map("cast", np.dtype(np.float64), (scalar._ref(),))
-        value.is_pythons = True
-        return cls(scalar._recorder, Memory(value))
+    def __len__(self) -> int:
+        return self.shape[0]
 
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
 
-def _keeping_type(name: str) -> Callable[..., Any]:
-    """Python's operators on its own numbers give its own numbers."""
+    def __getitem__(self, index: Any) -> Any:
+        parts = index if isinstance(index, tuple) else (index,)
+        if not all(map(_is_basic, parts)):
+            return self._on_host(_FANCY)[tuple(map(_index_on_host, parts))]
+        is_cell = len(parts) == self.ndim and all(isinstance(part, int | np.integer) for part in parts)
+        varying = [part for part in parts if isinstance(part, Varying)]
+        counts_steps = any(part.counts_steps for part in varying)
+        if is_cell and (cells := self._recorder.look_up(self._ref(), counts_steps)) is not None:
+            return self._recorder.tape.call(_cell_of, cells, *parts) if varying else cells[parts]
+        window = self._window.indexed(parts)
+        if is_cell:
+            return self._recorder.traced(operations.element(Ref(self._ref().value, window)))
+        if not window.shape:
+            raise refusal("a view of a single cell is not supported; leave out the `...`")
+        return TracedArray(self._recorder, self._memory, window)
 
-    def apply(self: TracedFloat, *others: Any) -> Any:
-        result = getattr(Traced, name)(self, *others)
-        is_pythons = all(type(sample_of(other)) in (bool, int, float, TracedFloat) for other in others)
-        return TracedFloat.of(result) if is_pythons else result
+    def __setitem__(self, index: Any, source: Any) -> None:
+        parts = index if isinstance(index, tuple) else (index,)
+        source = source._as(self.dtype) if isinstance(source, Traced) and not source.shape else source
+        if not all(map(_is_basic, parts)):
+            self._assign_on_host(parts, source)
+        elif not self._recorder.records(self._memory, self._window, parts, source):
+            self._assign(self._window.indexed(parts), self._recorder.operand(source))
 
-    return apply
+    def _assign_on_host(self, parts: tuple[Any, ...], source: Any) -> None:
+        if self._memory.input_number is not None:
+            raise refusal(_FANCY)
+        cells = self._on_host(_FANCY).copy()
+        cells[tuple(map(_index_on_host, parts))] = source._on_host(_FANCY) if isinstance(source, Traced) else source
+        self._assign(self._window, Constant(cells).ref())
 
-
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
-    for _method in (f"__{_name}__", f"__r{_name}__", f"__i{_name}__"):
-        setattr(TracedFloat, _method, _keeping_type(_method))
-for _method in ("__neg__", "__pos__", "__abs__"):
-    setattr(TracedFloat, _method, _keeping_type(_method))
+    def fill(self, value: Any) -> None:
+        self[...] = value
 
 
 _FANCY = (
