@@ -32,6 +32,14 @@ def test_a_time_step_may_be_limited_with_min(team, dtype):
     assert kinds == {dtype, float}
 
 
+def test_numpys_functions_take_what_max_chose():
+    def limit(u):
+        most = max(u.min(), 0.3)
+        u += np.full_like(u, most) + np.where(u > most, most, u) + np.clip(u, -most, most)
+
+    check(limit, *(abs(u) for u in random_arrays(30, dtype=np.float32)))
+
+
 def test_max_keeps_its_first_operand_beside_a_nan():
     def both(u):
         return max(u.max(), 1.0), max(1.0, u.max()), min(each for each in (2, u[0], u[1]))

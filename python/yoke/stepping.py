@@ -198,7 +198,7 @@ class Step(Generic[R]):
     def _tester(self, known: _Known, call: Call, test: Callable[[R], Any]) -> Runner:
         trace = known.trace
         verdict = trace.within(test, trace.stand_ins)
-        if not isinstance(verdict, Traced) or verdict.shape or verdict.dtype != np.bool_:
+        if not isinstance(verdict, Traced) or verdict.shape or verdict._memory.value.dtype != np.bool_:
             cause = "the test of run_until must compare a total that the step returns, as in `lambda r: r < 1e-6`"
             raise refusal(cause, trace.origin)
         value = operations.copied(verdict._ref())

@@ -29,7 +29,8 @@ def _shape_from(shape: Any) -> tuple[int, ...]:
 
 def full(recorder: Recorder, shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Any:
     """As np.full."""
-    operand = recorder.operand(fill_value)
+    is_converted = isinstance(fill_value, Traced) and dtype is not None
+    operand = recorder.operand(fill_value._as(np.dtype(dtype)) if is_converted else fill_value)
     wanted = operations.result_type(operand) if dtype is None else np.dtype(dtype)
     if wanted.kind not in "biuf" or wanted.name == "float16" or not _shape_from(shape):
         return call_on_host(np.full, (shape, fill_value, dtype), {})

@@ -16,6 +16,7 @@ from yoke.steps.recorder import Recorder
 from yoke.steps.traced import FUNCTIONS, Memory, Traced, is_number
 
 _MOST_BRANCHES = 8
+_MOST_CELLS = 16  # each is a total of its own
 _UNSETTLED = (
     "the type of this number depends on which of its operands `max` or `min` chooses, and here that matters; "
     "write `float(max(a, b))`, or np.maximum and np.minimum"
@@ -170,7 +171,11 @@ def extreme(builtin: Callable[..., Any], recorder: Recorder, *operands: Any, **o
     """Python's `max` or `min`, which keeps its first operand unless a later one is beyond that, NaN or not."""
     if options or not operands:
         return builtin(*operands, **options)
-    items = operands if len(operands) > 1 else list(operands[0])
+    first = operands[0]
+    if isinstance(first, Traced) and first.size > _MOST_CELLS and first._ref().value.is_on_devices:
+        name = builtin.__name__
+        raise refusal(f"in a step, Python's `{name}` takes no whole array; write u.{name}() or np.{name}imum")
+    items = operands if len(operands) > 1 else list(first)
     if not all(map(_is_scalar, items)) or not any(isinstance(item, Traced) for item in items):
         return builtin(items)
     best = items[0]

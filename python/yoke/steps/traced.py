@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -104,7 +104,7 @@ class Traced(NDArrayOperatorsMixin):
             memory.value.home = memory.input_number
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if self._gives_way(inputs):
+        if self._gives_way(map(type, inputs)):
             return NotImplemented
         if method == "reduce" and ufunc in _REDUCTIONS:
             return _REDUCTIONS[ufunc](inputs[0], **{"axis": 0, **options})  # type: ignore[operator]
@@ -133,14 +133,14 @@ class Traced(NDArrayOperatorsMixin):
         return out
 
     def __array_function__(self, function: Any, types: Any, operands: Sequence[Any], options: dict[str, Any]) -> Any:
-        if self._gives_way(operands):
+        if self._gives_way(types):
             return NotImplemented
         if function in FUNCTIONS:
             return FUNCTIONS[function](self._recorder, *operands, **options)
         return call_on_host(function, operands, options)
 
-    def _gives_way(self, operands: Sequence[Any]) -> bool:
-        return not self._leads and any(isinstance(each, Traced) and each._leads for each in operands)
+    def _gives_way(self, types: Iterable[type]) -> bool:
+        return not self._leads and any(issubclass(each, Traced) and each._leads for each in types)
 
     def __getattr__(self, name: str) -> Any:
         if name in _METHODS:
@@ -194,7 +194,7 @@ class Traced(NDArrayOperatorsMixin):
         return self._on_host(_NO_NUMBER).__index__()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        cells = self._on_host(_FOREIGN_TARGET)
+        cells = self._on_host(_FOREIGN_TARGET if self.shape else _NO_NUMBER)
         return np.array(cells, dtype) if copy else np.asarray(cells, dtype)
 
     def _ref(self) -> Ref:
@@ -265,7 +265,7 @@ _FANCY = (
 )
 _NO_NUMBER = (
     "a value on the devices cannot become a number of Python's inside a step; "
-    "keep to NumPy's functions, such as np.sqrt and np.maximum, and return it as it is"
+    "keep to NumPy's functions, such as np.sqrt and np.maximum, convert it with astype, and return it as it is"
 )
 _FOREIGN_TARGET = (
     "cells on the devices cannot go into one of NumPy's own arrays here; "
