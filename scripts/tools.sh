@@ -72,6 +72,9 @@ need_dpcpp() {
   export SYCLCXX=$tools/sycl/bin/icpx
   [[ -x $SYCLCXX ]] ||
     install_from_conda_forge "$tools/sycl" "DPC++ and its CPU runtime" dpcpp_linux-64=2025.3.2 intel-opencl-rt=2025.3.2
+  # conda-forge's TBB needs GCC 14's C++ library, and programs load the system's. Intel's build takes an older one.
+  [[ -e $tools/tbb/lib/libtbb.so.12 ]] || install_wheel tbb 2022.3.0 --no-deps --ignore-installed --prefix "$tools/tbb"
+  ln -sf "$tools/tbb/lib/libtbb.so.12" "$tools/sycl/lib/intel-ocl-cpu"
 }
 
 # Exports CUDACXX and NCCL_ROOT for a CUDA 12 toolkit of its own, the last that compiles for Volta.
