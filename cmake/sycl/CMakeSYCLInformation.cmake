@@ -22,7 +22,10 @@ set(yoke_sycl "<CMAKE_SYCL_COMPILER> ${yoke_sycl_words}")
 cmake_path(GET CMAKE_SYCL_COMPILER PARENT_PATH yoke_sycl_root)
 cmake_path(GET yoke_sycl_root PARENT_PATH yoke_sycl_root)
 set(YOKE_SYCL_INCLUDE_DIR ${yoke_sycl_root}/include CACHE INTERNAL "For scripts/tidy.py")
-set(yoke_sycl_link "<LINK_FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES> -Wl,-rpath,${yoke_sycl_root}/lib")
+include(${CMAKE_CURRENT_LIST_DIR}/RuntimeFlags.cmake)
+_yoke_sycl_runtime_flags(yoke_sycl_runtime ${yoke_sycl_root})
+# Unlike the older kind of run path, the new one yields to LD_LIBRARY_PATH.
+set(yoke_sycl_link "-Wl,--enable-new-dtags <LINK_FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES> ${yoke_sycl_runtime}")
 
 if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES ccache) # which cannot read the preprocessor's output for two passes
   list(JOIN CMAKE_CXX_COMPILER_LAUNCHER " " yoke_sycl_launcher)
