@@ -133,7 +133,7 @@ void SyclDevice::release(void* data, std::size_t bytes, MemoryKind kind) {
 }
 
 std::optional<detail::ForeignMemory> SyclDevice::identify(const void* pointer) {
-  if (&physical_ != this) return std::nullopt;  // only yoke allocates in a sub-device's context
+  if (&physical_ != this) return std::nullopt;  // only yoke allocates in a partition's context
   return checked(info().label, "identifying a pointer", [&]() -> std::optional<detail::ForeignMemory> {
     for (const Device& device : backend().devices()) {
       SyclDevice& candidate = sycl_device(device);

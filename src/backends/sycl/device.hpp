@@ -25,7 +25,7 @@ decltype(auto) checked(std::string_view who, std::string_view doing, const auto&
 }
 
 /// A whole device lives in the context that SYCL gives its queues by default, where users' own allocations are too. A
-/// sub-device has a context of its own, so to the runtime it is a separate device that shares no memory.
+/// partition has a context of its own, so to the runtime it is a separate device that shares no memory.
 class SyclDevice final : public detail::DeviceImpl {
  public:
   SyclDevice(detail::Backend& backend, DeviceInfo info, sycl::device device, SyclDevice* parent = nullptr);
@@ -55,7 +55,7 @@ class SyclDevice final : public detail::DeviceImpl {
   SyclDevice& physical_;
   std::once_flag context_made_;
   std::optional<sycl::context> context_;
-  std::atomic<std::size_t> allocated_bytes_ = 0;  ///< with that of its sub-devices
+  std::atomic<std::size_t> allocated_bytes_ = 0;  ///< with that of its partitions
   std::mutex grants_mutex_;
   std::map<const SyclDevice*, int> grants_;
 };

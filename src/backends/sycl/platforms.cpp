@@ -10,6 +10,7 @@
 
 #include "backends/sycl/choice.hpp"
 #include "backends/sycl/device.hpp"
+#include "backends/sycl/opencl_loader.hpp"
 #include "backends/sycl/sycl.hpp"
 #include "runtime/host.hpp"
 #include "runtime/numa.hpp"
@@ -19,6 +20,8 @@ namespace {
 
 namespace ask = sycl::info::device;
 using sycl::info::partition_property;
+
+[[maybe_unused]] const bool has_bundled_opencl = load_bundled_opencl();  // before `main` can start MPI or hwloc
 
 int units_of(const sycl::device& device) { return static_cast<int>(device.get_info<ask::max_compute_units>()); }
 
@@ -52,11 +55,9 @@ class SyclBackend final : public detail::Backend {
   std::shared_ptr<Backend> split(detail::DeviceImpl& whole, int count) override {
     auto& parent = static_cast<SyclDevice&>(whole);
     const DeviceInfo& info = whole.info();
-    const auto natives = checked(info.label, "splitting", [&] { return sub_devices(parent.native(), count); });
-    if (std::ssize(natives) < count) {
-      throw Unavailable(fmt::format("SYCL cannot split {}, which has {} compute units, into {} sub-devices", info.label,
-                                    info.processors, count));
-    }
+    auto natives = checked(info.label, "splitting", [&] { return sub_devices(parent.native(), count); });
+    // Most GPUs have no sub-devices. The parts then share all compute units, and only their contexts keep them apart.
+    if (std::ssize(natives) < count) natives.assign(count, parent.native());
     auto parts = std::make_shared<SyclBackend>(count, shared_from_this());
     for (int index = 0; index < count; ++index) {
       parts->add(std::make_unique<SyclDevice>(
