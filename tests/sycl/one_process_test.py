@@ -7,6 +7,8 @@ from cases import CasesTest
 
 from support import CommandTest
 
+STENCIL_SUITES = ("Samples", "Checkpoints", "ConjugateGradients", "LatticeBoltzmann", "Yee")
+
 
 class Suites(CasesTest):
     def test_the_back_end(self):
@@ -15,12 +17,48 @@ class Suites(CasesTest):
     def test_whole_devices(self):
         self.passes(["Team.Every*", "Multisplit.*Chosen*", "Sycl/Examples.*/Whole"], "sycl")
 
-    def test_sub_devices(self):
+    def test_halves(self):
         output = self.passes(["Team.*", "Multisplit.*Chosen*", "Matrix.*", "Sycl/Examples.*/Halves"], "sycl:0/2")
         self.assertIn("multi_threaded_copy_overlap on 2 devices", output)
 
+    def test_halves_that_are_only_contexts(self):
+        # On one core, a CPU has no sub-devices, like most GPUs.
+        one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+        cases = ["Sycl/Conformance.*/AContextEach", "Sycl.Kernels*", "Team.Every*", "Sycl/ConjugateGradients.*/Halves"]
+        self.passes(cases, "sycl:0/2", one_core)
+
+    def test_faces_structs_scalars_and_checkpoints(self):
+        self.passes([f"Sycl/{suite}.*/Halves" for suite in STENCIL_SUITES])
+
     def test_the_solver(self):
-        self.passes(["ChosenDevices.*"], "sycl:0/2")
+        cases = ["Answers.*Direct*/Whole", "SameBits.*/Halves", "Failures.*/Halves", "SplitCavity.*/Halves"]
+        self.passes([f"Sycl/{case}" for case in cases])
+
+
+class SuitesOnAGpu(CasesTest):
+    """The rest, which would take a CPU minutes."""
+
+    def setUp(self):
+        super().setUp()
+        if self.json_of("devices", "--json")["devices"][0]["backend"] != "sycl":
+            self.skipTest("SYCL finds no GPU")
+
+    def test_random_stencils(self):
+        self.assertIn("single_gpu on 1 devices", self.passes(["Matrix.*"], "sycl:0"))
+
+    def test_thirds(self):
+        output = self.passes(["Team.*", "ChosenDevices.*", "Matrix.*"], "sycl:0/3")
+        self.assertIn("multi_threaded_copy_overlap on 3 devices", output)
+
+    def test_whole_devices(self):
+        suites = (*STENCIL_SUITES, "SameBits", "Failures", "Cavity", "SplitCavity")
+        self.passes([f"Sycl/{suite}.*/Whole" for suite in suites])
+
+    def test_answers_on_whole_devices(self):
+        self.passes(["Sycl/Answers.*/Whole"])
+
+    def test_answers_on_halves(self):
+        self.passes(["Sycl/Answers.*/Halves", "Sycl/Cavity.*/Halves"])
 
 
 class Programs(CommandTest):

@@ -1,4 +1,4 @@
-// Puts the shared suites on SYCL devices, and adds what is particular to those.
+// The back ends' conformance suite on SYCL devices, and what is particular to those.
 
 #include <algorithm>
 #include <bit>
@@ -23,10 +23,6 @@ INSTANTIATE_TEST_SUITE_P(Sycl, Conformance,
                          testing::Values(Subject{"Whole", [] { return devices("sycl"); }},
                                          Subject{"AContextEach", [] { return devices("sycl:0/2"); }}),
                          testing::PrintToStringParamName());
-
-using Examples = OnDevices;
-INSTANTIATE_TEST_SUITE_P(Sycl, Examples, testing::Values("sycl", "sycl:0/2"),
-                         [](const auto& test) { return test.index == 0 ? "Whole" : "Halves"; });
 
 TEST(Sycl, AnEventHoldsUpStreamsOfOtherContextsAndNoOthers) {
   std::vector<Device> all = devices("sycl:0/2");
@@ -66,6 +62,26 @@ TEST(Sycl, KernelsAreKeptFromAnotherContextsMemory) {
                                     "memory of sycl:0[1/2]"));
   }
   EXPECT_EQ(copy_route(Buffer(halves[1], 4).data(), mine.data(), stream), Route::staged);
+}
+
+TEST(Sycl, ADeviceWithTooFewSubDevicesIsSplitByContextsAlone) {
+  const int units = devices("sycl:0").front().info().processors;
+  const std::vector<Device> parts = devices("sycl:0/" + std::to_string(units + 1));
+  ASSERT_EQ(parts.size(), units + 1);
+  EXPECT_EQ(parts.back().info().processors, units);
+
+  const Stream stream(parts.back());
+  const Buffer theirs(parts.front(), sizeof(unsigned), MemoryKind::pinned);
+  const Buffer mine(parts.back(), 2 * sizeof(unsigned), MemoryKind::pinned);
+  auto* values = mine.data<unsigned>();
+  *theirs.data<unsigned>() = 5;
+  values[1] = 100;
+  EXPECT_TRUE(throws<DeviceError>([&] { add_thrice(stream, 1, theirs.data<unsigned>(), values + 1); },
+                                  "memory of " + parts.front().label()));
+  copy(values, theirs.data(), sizeof(unsigned), stream);
+  add_thrice(stream, 1, values, values + 1);
+  stream.sync();
+  EXPECT_EQ(values[1], 115);
 }
 
 TEST(Sycl, MemoryThatYokeDidNotAllocateIsKnownAndUsable) {
@@ -140,13 +156,12 @@ TEST(Sycl, WhatCannotRunIsRefusedWithItsReason) {
   EXPECT_REFUSED(Step({stage(grid.whole(), Halve{}, u)}).run(1), "compile its file with the SYCL compiler");
   EXPECT_REFUSED(Step({sample(u, points, Traces<float>())}).run(1), "compile its file with the SYCL compiler");
   EXPECT_REFUSED(static_cast<void>(Set<int>(team)), "hash tables have no kernels for sycl");
-  EXPECT_REFUSED(devices("sycl:0/1024"), "into 1024 sub-devices");
   EXPECT_REFUSED(devices("sycl:99"), "there is no device 99");
   EXPECT_EQ(team.obstacle(find_model("multi_threaded_p2p")).find("sycl:0[0/2] has no peer access to sycl:0[1/2]"), 0);
   EXPECT_REFUSED(static_cast<void>(team.choose_model("p2p_graphs")), "it needs CUDA GPUs");
 }
 
-TEST(Sycl, TheTuningKeyTellsSubDevicesApart) {
+TEST(Sycl, TheTuningKeyTellsPartitionsApart) {
   const std::vector<Device> halves = devices("sycl:0/2");
   std::vector<std::vector<KeyPart>> keys;
   for (const Device& device : {halves[0], halves[1], devices("sycl:0").front(), devices("cpu").front()}) {
