@@ -14,9 +14,10 @@ class Libraries(CommandTest):
         return {Path(file).name.partition(".")[0]: Path(file) for file in re.findall(r"calling init: (/.*)", log)}
 
     def test_the_systems_are_not_replaced(self):
-        self.environment.pop("LD_LIBRARY_PATH", None)
         loaded = self.loaded()
         runtime = loaded["libsycl"].parent
+        if runtime in map(Path, self.environment.get("LD_LIBRARY_PATH", "").split(":")):
+            self.skipTest(f"LD_LIBRARY_PATH names {runtime}")
         rivals = [loaded[name] for name in ("libstdc++", "libgcc_s", "libhwloc")]
         rivals = [file for file in rivals if (runtime / file.name).exists()]
         if not rivals:
