@@ -3,6 +3,7 @@
 // The whole API, but for <yoke/mpi.hpp>, which needs MPI's header. docs/compatibility.md says what is promised of it.
 
 #include <yoke/assembly/failure.hpp>
+#include <yoke/assembly/launch.hpp>
 #include <yoke/assembly/simulation.hpp>
 #include <yoke/collective.hpp>
 #include <yoke/comm/link_probe.hpp>
@@ -14,6 +15,7 @@
 #include <yoke/io/array_file.hpp>
 #include <yoke/io/outputs.hpp>
 #include <yoke/io/picture.hpp>
+#include <yoke/io/same_files.hpp>
 #include <yoke/montecarlo.hpp>
 #include <yoke/plan/planner.hpp>
 #include <yoke/runtime.hpp>

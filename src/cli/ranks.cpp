@@ -4,7 +4,7 @@
 
 #include <yoke/assembly/team.hpp>
 #include <yoke/core/error.hpp>
-#include <yoke/io/detail/same_files.hpp>
+#include <yoke/io/same_files.hpp>
 
 #include "arguments.hpp"
 #include "ranks.hpp"
@@ -37,7 +37,7 @@ Team join_ranks(const std::string& devices, const std::vector<std::string>& inpu
                     "itself, set YOKE_ALONE=1",
                     given.front(), other - given.begin(), *other));
   }
-  detail::require_same_files(team.processes(), inputs);
+  require_same_files(team.processes(), inputs);
   return team;
 }
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <yoke/core/error.hpp>
-#include <yoke/io/detail/same_files.hpp>
+#include <yoke/io/same_files.hpp>
 
 #include "commands.hpp"
 #include "solve_by_jacobi.hpp"
@@ -23,8 +23,8 @@ void run(const SolveOptions& options) {
   const Team team = solver_team(options);
   Problem problem;
   team.processes().agree([&] { problem = open_problem(options.problem); });
-  detail::require_same_files(team.processes(), problem.files());  // before their shapes decide anything
-  if (options.checkpoint.resume) detail::require_same_files(team.processes(), {options.checkpoint.path});
+  require_same_files(team.processes(), problem.files());  // before their shapes decide anything
+  if (options.checkpoint.resume) require_same_files(team.processes(), {options.checkpoint.path});
   (by_jacobi ? solve_by_jacobi : solve_by_multigrid)(team, problem, options);
 }
 

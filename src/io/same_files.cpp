@@ -8,11 +8,11 @@
 
 #include <yoke/core/error.hpp>
 #include <yoke/io/detail/file.hpp>
-#include <yoke/io/detail/same_files.hpp>
+#include <yoke/io/same_files.hpp>
 
 #include "runtime/host.hpp"
 
-namespace yoke::detail {
+namespace yoke {
 namespace {
 
 /// As statfs names NFS, Lustre, GPFS, BeeGFS, CephFS, PanFS and WekaFS.
@@ -25,8 +25,8 @@ std::string identity_of(const std::string& path) {
   struct statfs system{};
   if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) || statfs(path.c_str(), &system) != 0) return "";
   const bool is_shared = std::ranges::count(network_file_systems, static_cast<std::uint32_t>(system.f_type)) > 0;
-  return fmt::format("{} {} {} {}.{}", is_shared ? "" : fmt::format("{} {}", host_name(), file.st_dev), file.st_ino,
-                     file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+  return fmt::format("{} {} {} {}.{}", is_shared ? "" : fmt::format("{} {}", detail::host_name(), file.st_dev),
+                     file.st_ino, file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
 }
 
 bool agree_where_given(const std::vector<std::string>& texts) {
@@ -36,9 +36,9 @@ bool agree_where_given(const std::vector<std::string>& texts) {
 
 /// The ranks compare a piece at a time, so that none waits long for another.
 bool are_equal_copies(ProcessGroup& processes, const std::string& path) {
-  File file;
+  detail::File file;
   processes.agree([&] {
-    if (!identity_of(path).empty()) file = File::open_to_read(path);
+    if (!identity_of(path).empty()) file = detail::File::open_to_read(path);
   });
   const std::int64_t size = file.descriptor() < 0 ? -1 : file.size();
   const std::int64_t longest = std::ranges::max(processes.all_gather_values<std::int64_t>({&size, 1}));
@@ -73,4 +73,4 @@ void require_same_files(ProcessGroup& processes, const std::vector<std::string>&
   });
 }
 
-}  // namespace yoke::detail
+}  // namespace yoke

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include <yoke/io/detail/same_files.hpp>
 #include <yoke/io/hdf5.hpp>
+#include <yoke/io/same_files.hpp>
 
 #include "table/arguments.hpp"
 #include "table/state.hpp"

@@ -130,7 +130,7 @@ class BatchScript(CommandTest):
         return job, log
 
     def test_it_saves_however_it_is_stopped_and_resumes_to_the_same_bits(self):
-        (self.folder / "job.sh").write_text(re.search(r"```bash\n(.*?)```", PAGE, re.DOTALL)[1])
+        (self.folder / "job.sh").write_text(re.search(r"```sh\n(#!.*?)```", PAGE, re.DOTALL)[1])
         stops = {
             "cancelled": "scancel {}",
             "warned": "scontrol update job={} EndTime=now+200",

@@ -4,6 +4,18 @@
 #include "backends/common/queue.hpp"
 
 namespace yoke::detail {
+namespace {
+
+/// Stays awake a little before a wait, because waking an idle core takes longer than a small kernel does.
+void linger(std::unique_lock<std::mutex>& lock, const auto& is_ready) {
+  constexpr Seconds longest(50e-6);
+  for (const Stopwatch awake; !is_ready() && awake.elapsed() < longest; lock.lock()) {
+    lock.unlock();
+    std::this_thread::yield();
+  }
+}
+
+}  // namespace
 
 Queue::Ticket Queue::push(std::function<void()> operation) {
   std::unique_lock lock(mutex_);
@@ -25,6 +37,7 @@ bool Queue::wait(Ticket ticket, Seconds limit) {
   // An operation may hold the last handle to its own stream. What was given after it then simply runs later.
   if (done_ >= ticket || server_ == std::this_thread::get_id()) return true;
   if (limit <= Seconds::zero()) return false;
+  linger(lock, [&] { return done_ >= ticket; });
   const auto entry = awaited_.insert(ticket);
   const auto progress = [this] { return std::pair(done_, progress_count()); };
   for (auto seen = progress(); !reached_.wait_for(lock, std::min(limit, longest), [&] { return done_ >= ticket; });) {
@@ -43,8 +56,10 @@ void Queue::rethrow(Ticket ticket, bool forget) {
 void Queue::serve() {
   std::unique_lock lock(mutex_);
   server_ = std::this_thread::get_id();
+  const auto has_work = [this] { return closed_ || !operations_.empty(); };
   while (true) {
-    pushed_.wait(lock, [this] { return closed_ || !operations_.empty(); });
+    linger(lock, has_work);
+    pushed_.wait(lock, has_work);
     if (operations_.empty()) break;
     std::function<void()> operation = std::move(operations_.front());
     operations_.pop_front();

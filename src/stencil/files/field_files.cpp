@@ -4,7 +4,7 @@
 
 #include <yoke/core/error.hpp>
 #include <yoke/io/array_file.hpp>
-#include <yoke/io/detail/same_files.hpp>
+#include <yoke/io/same_files.hpp>
 
 #include "stencil/files/stored_fields.hpp"
 #include "stencil/slabs.hpp"
@@ -27,7 +27,7 @@ void AnyField::load(const std::string& path) {
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the field
 void AnyField::load(const ArrayReader& array, const SlabVisitor& inspect) {
-  detail::require_same_files(state()->grid->team.processes(), array.files());
+  require_same_files(state()->grid->team.processes(), array.files());
   ArrayInfo mine = info();
   if (array.type().kind == ElementType::Kind::opaque)
     mine = {mine.dimensions, mine.shape, state()->type};  // any cell's bytes

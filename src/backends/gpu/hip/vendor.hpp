@@ -4,7 +4,11 @@
 
 #include <string_view>
 
+#ifdef __HIP_PLATFORM_NVIDIA__
+#include "backends/gpu/hip/nvidia_runtime.hpp"
+#else
 #include <hip/hip_runtime_api.h>
+#endif
 
 #define YOKE_GPU_NAME(name) hip##name
 #define YOKE_GPU_PREFIX "hip"

@@ -41,6 +41,15 @@ Instruction parse_instruction(std::string_view line) {
   return instruction;
 }
 
+/// A backslash comes before two hexadecimal digits, or before another.
+void add_bytes(const std::string& text, std::vector<std::string>& values) {
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t length = text[at] != '\\' ? 1 : text[at + 1] == '\\' ? 2 : 3;
+    values.push_back(std::to_string(length == 3 ? std::stoi(text.substr(at + 1, 2), nullptr, 16) : text[at]));
+    at += length;
+  }
+}
+
 /// From its heading to its last instruction.
 Function parse_function(std::string_view text) {
   const std::vector<std::string> lines = split(text, '\n');  // a switch's cases are in brackets, and so stay with it
@@ -169,13 +178,7 @@ std::optional<Table> Module::table(const std::string& name) const {
       return std::nullopt;
     table.type = element;
     if (item.value.starts_with("c\"")) {
-      for (std::size_t at = 2; at + 1 < item.value.size(); at += item.value[at] == '\\' ? 3 : 1) {
-        const bool is_backslash = item.value.compare(at, 2, "\\\\") == 0;
-        const int byte = item.value[at] != '\\' || is_backslash ? item.value[at]
-                                                                : std::stoi(item.value.substr(at + 1, 2), nullptr, 16);
-        table.values.push_back(std::to_string(byte));
-        if (is_backslash) --at;
-      }
+      add_bytes(item.value.substr(2, item.value.size() - 3), table.values);
     } else {
       table.values.insert(table.values.end(), layout_of(item.type).bytes / layout_of(element).bytes, item.value);
     }
