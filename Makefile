@@ -32,11 +32,12 @@ test: $(if $(YOKE_SKIP_PACKAGES),,$(if $(filter release ci,$(PRESET)),configure-
 test-sycl:
 	bash -ec 'source scripts/tools.sh; need_dpcpp; $(MAKE) test PRESET=sycl'
 
-# Every check on this machine's GPUs, written to build/report.md.
-report: override PRESET = release
+# Every check on this machine's GPUs, written to report.md in the folder of the back end that was configured last.
+report: PRESET = $(or $(patsubst build-%/CMakeCache.txt,%,$(filter build-%,$(last_built))),release)
+report: last_built = $(firstword $(shell ls -t $(addsuffix /CMakeCache.txt,build build-hip build-sycl) 2>/dev/null))
 report: configure
-	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_command test_collective test_comm test_stencil test_table
-	scripts/report.py $(ARGS)
+	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_command test_collective test_comm test_solve test_stencil test_table
+	scripts/report.py --build $(if $(filter hip% sycl,$(PRESET)),build-$(PRESET),build) $(ARGS)
 
 install: installable
 	cmake --install build --prefix $(PREFIX)

@@ -18,7 +18,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ("machine", "links", "stencils", "transports", "collectives", "table", "benchmarks")
+PARTS = ("machine", "links", "stencils", "transports", "solver", "collectives", "table", "benchmarks")
+# These need tables, or plain kernels to compare with, which the sycl back end lacks.
+NOT_ON_SYCL = ("jacobi", "kmers", "montecarlo", "runtime", "stencils", "table", "tune")
 PRIVACY = """\
 This file holds versions, the models and PCI addresses of the devices, their wiring, timings, and the output of yoke's
 commands and of failed tests. The host's name, the user's name and folders, IPv4 addresses and UUIDs are replaced. Of
@@ -113,9 +115,10 @@ class Matrix:
         self.report = report
         self.yoke = str(options.build / "bin/yoke")
         self.part = ""
-        first, backend = ("cuda:0", "cuda") if gpus else ("cpu", "cpu")
+        self.backend = backend = backend_of(options.build) if gpus else "cpu"
+        first = f"{backend}:0" if gpus else "cpu"
         splits = [f"{first}/{parts}" if parts > 1 else first for parts in options.splits]
-        several = ["cuda:" + ",".join(map(str, range(count))) for count in range(2, gpus + 1)]
+        several = [f"{backend}:" + ",".join(map(str, range(count))) for count in range(2, gpus + 1)]
         counts = range(1, max(gpus, 2) + 1) if options.ranks is None else options.ranks
         ranks = [Team(f"{count} ranks on {backend}", backend, launcher(count, gpus)) for count in counts]
         self.teams = [Team(choice, choice) for choice in splits + several] + ranks
@@ -191,6 +194,10 @@ class Matrix:
         for team in self.widest:
             self.test(team.title, team, "test_comm", "*Conformance*")
 
+    def solver(self) -> None:
+        for team in self.teams:
+            self.test(team.title, team, "test_solve", "ChosenDevices.*")
+
     def collectives(self) -> None:
         for team in self.teams:
             self.test(team.title, team, "test_collective", "Team.*")
@@ -198,14 +205,22 @@ class Matrix:
             for kind in ("all2all", "scatter", "gather", "broadcast", "allreduce"):
                 self.command(team, "collective", kind, *(["--bytes=65536"] if self.options.quick else []))
 
+    def is_skipped(self, name: str) -> bool:
+        if skipped := self.backend == "sycl" and name in NOT_ON_SYCL:
+            self.report.add(Row(self.part, name, "skip", note="the sycl back end has no kernels for it"))
+        return skipped
+
     def table(self) -> None:
+        if self.is_skipped("table"):
+            return
         for team in self.teams:
             self.test(team.title, team, "test_table", "RandomOperations.OnRanks")
 
     def benchmarks(self) -> None:
         quick = ["--quick"] if self.options.quick else []
         for name in re.findall(r"{(.*?)}", self.execute([self.yoke, "bench", "--help"], {})[1])[0].split(","):
-            self.command(self.whole, "bench", name, *quick)
+            if not self.is_skipped(name):
+                self.command(self.whole, "bench", name, *quick)
         for team in self.widest[1:]:
             self.command(team, "bench", "models", *quick)
 
@@ -227,16 +242,22 @@ def launcher(ranks: int, gpus: int) -> list[str]:
     return words
 
 
-def versions(build: Path) -> dict[str, str]:
-    def found(file: Path, pattern: str) -> str:
-        return ".".join(re.findall(pattern, file.read_text(), re.MULTILINE)) if file.is_file() else ""
+def found(file: Path, pattern: str) -> str:
+    return ".".join(re.findall(pattern, file.read_text(), re.MULTILINE)) if file.is_file() else ""
 
+
+def backend_of(build: Path) -> str:
+    return found(build / "CMakeCache.txt", r"^YOKE_WITH_(HIP|SYCL):BOOL=(?:ON|TRUE|1)$").lower() or "cuda"
+
+
+def versions(build: Path) -> dict[str, str]:
     def setting(name: str) -> str:
         return found(build / "CMakeCache.txt", rf"^{name}:\w+=(.*)")
 
     nvshmem = Path(setting("YOKE_NVSHMEM_INCLUDE_DIR"), "non_abi/nvshmem_version.h")
     nvcc = next(build.glob("CMakeFiles/*/CMakeCUDACompiler.cmake"), build)
-    variables = [name for name in os.environ if re.match("(CUDA|NCCL|NVSHMEM|UCX|OMPI_MCA|MPICH|YOKE)_", name)]
+    prefixes = "(CUDA|HIP|HSA|ROCR|ONEAPI|SYCL|NCCL|RCCL|NVSHMEM|UCX|OMPI_MCA|MPICH|YOKE)_"
+    variables = [name for name in os.environ if re.match(prefixes, name)]
     return {
         "Date": time.strftime("%Y-%m-%d"),
         "Version": first_line(str(build / "bin/yoke"), "--version"),
@@ -244,8 +265,10 @@ def versions(build: Path) -> dict[str, str]:
         "System": platform.platform(),
         "Compiler": first_line(setting("CMAKE_CXX_COMPILER"), "--version"),
         "nvcc": found(nvcc, r'CMAKE_CUDA_COMPILER_VERSION "(.*)"'),
-        "GPU targets": setting("CMAKE_CUDA_ARCHITECTURES"),
-        "Driver": first_line("nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"),
+        "HIP or SYCL compiler": first_line(setting("CMAKE_(?:HIP|SYCL)_COMPILER") or "false", "--version"),
+        "GPU targets": setting("(?:CMAKE_CUDA_ARCHITECTURES|CMAKE_HIP_ARCHITECTURES|YOKE_SYCL_TARGETS)").strip("."),
+        "Driver": first_line("nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader")
+        or first_line("cat", "/sys/module/amdgpu/version"),
         "MPI": first_line(mpiexec(), "--version"),
         "NCCL header": found(Path(setting("YOKE_NCCL_INCLUDE_DIR"), "nccl.h"), r"NCCL_(?:MAJOR|MINOR|PATCH) (\d+)"),
         "NVSHMEM header": found(nvshmem, r"NVSHMEM_VENDOR_(?:MAJOR|MINOR|PATCH)_VERSION\s+(\d+)"),
@@ -255,7 +278,7 @@ def versions(build: Path) -> dict[str, str]:
 
 def count_gpus(build: Path) -> int:
     listed = subprocess.run(
-        [build / "bin/yoke", "devices", "--devices=cuda", "--json"], capture_output=True, check=False
+        [build / "bin/yoke", "devices", f"--devices={backend_of(build)}", "--json"], capture_output=True, check=False
     )
     if listed.returncode != 0:
         sys.exit(f"{listed.stderr.decode().strip()}\nreport.py: no GPU can be used; --cpu runs on the CPU instead")

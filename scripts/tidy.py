@@ -66,6 +66,8 @@ def read_builds(builds: list[Path]) -> dict[Path, list[str]]:
         database = build / "compile_commands.json"
         for entry in json.loads(database.read_text()) if database.exists() else []:
             source = Path(entry["file"]).resolve()
+            if " -x hip " in entry["command"]:  # the same files are read as CUDA
+                continue
             if source not in sources and source.is_relative_to(ROOT) and not source.is_relative_to(build.resolve()):
                 sources[source] = clang_flags(entry["command"], Path(entry["directory"]))
     return sources

@@ -76,7 +76,7 @@ class Resuming(CheckpointTest):
 @needs_gpu
 class ResumingGpu(CheckpointTest):
     def test_between_the_gpu_and_the_cpu(self):
-        self.check_relay([(devices, "auto", []) for devices in ("cuda:0/3", "cpu/2", "cuda:0")])
+        self.check_relay([(devices, "auto", []) for devices in ("gpu:0/3", "cpu/2", "gpu:0")])
 
 
 class Stopping(CheckpointTest):

@@ -68,7 +68,7 @@ class Answers(SolverTest):
 
 @needs_gpu
 class AnswersGpu(Answers):
-    whole, split = "cuda:0", "cuda:0/{}"
+    whole, split = "gpu:0", "gpu:0/{}"
 
     def test_the_norms_at_the_default_size(self):
         self.assert_norms(16384, NORMS_16384, self.whole)

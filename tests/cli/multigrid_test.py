@@ -85,7 +85,7 @@ class Answers(EquationTest):
 
 @needs_gpu
 class AnswersGpu(Answers):
-    split, cases = "cuda:0/{}", 6
+    split, cases = "gpu:0/{}", 6
     test_the_same_bits_under_mpirun = None
 
 

@@ -53,7 +53,7 @@ class Answers(SolverTest):
 
 @needs_gpu
 class AnswersGpu(Answers):
-    split, cases = "cuda:0/{}", 8
+    split, cases = "gpu:0/{}", 8
     test_under_mpirun = None
 
 

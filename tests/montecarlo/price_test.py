@@ -113,7 +113,7 @@ class Values(Price):
 
 @unittest.skipUnless(has_gpu(), "no GPU")
 class ValuesOnGpu(Values):
-    devices = "cuda:0"
+    devices = "gpu:0"
 
 
 class Errors(Price):

@@ -34,15 +34,15 @@ class Ranks(RanksTest):
 class GpuRanks(RanksTest):
     def setUp(self):
         super().setUp()
-        if self.outcome("devices", "--devices", "cuda").returncode != 0:
+        if self.outcome("devices", "--devices", "gpu").returncode != 0:
             self.skipTest("there is no GPU")
 
     def test_ranks_that_share_a_gpu_use_mpi(self):
-        self.conforms(mpirun(2), "cuda:0", ".*MPI.*")
+        self.conforms(mpirun(2), "gpu:0", ".*MPI.*")
 
     def test_over_nccl(self):
-        if self.outcome("collective", "gather", "--devices", "cuda:0", "--model", "nccl").returncode == 2:
+        if self.outcome("collective", "gather", "--devices", "gpu:0", "--model", "nccl").returncode == 2:
             self.skipTest("NCCL cannot run")
         self.environment |= {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NCCL_RAS_ENABLE": "0"}
         as_separate_hosts = ["sh", "-c", 'NCCL_HOSTID=$$ exec "$@"', "sh"]
-        self.conforms([*mpirun(2), *as_separate_hosts], "cuda:0", "NCCL send and receive")
+        self.conforms([*mpirun(2), *as_separate_hosts], "gpu:0", "NCCL send and receive")

@@ -25,7 +25,7 @@ class ReportTest(CommandTest):
 
 class Report(ReportTest):
     def test_each_part_on_the_cpu(self):
-        parts = ("--only", "machine", "links", "stencils", "transports", "collectives", "table")
+        parts = ("--only", "machine", "links", "stencils", "transports", "solver", "collectives", "table")
         few = ("--splits", 3, "--ranks", 2, "--models", "overlap", "--stencils", "Jacobi", "--quick")
         text, rows = self.report("--cpu", *parts, *few)
         for title in (
@@ -34,6 +34,7 @@ class Report(ReportTest):
             "stencils: mpi_overlap, 2 ranks on cpu",
             "transports: 2 ranks on cpu",
             "collectives: yoke collective gather --bytes=65536, 2 ranks on cpu",
+            "solver: 2 ranks on cpu",
             "table: cpu/3",
         ):
             self.assertEqual(rows[title], "pass")
@@ -56,6 +57,18 @@ class Report(ReportTest):
         self.assertIn("broken <host> <user> <home> <address> <uuid>", text)
         self.assertIn("no end within 5 s", text)
 
+    def test_it_takes_the_back_end_that_was_built(self):
+        (self.folder / "bin").mkdir()
+        listing = '{\n  "devices": [0, 1], "models": []}'
+        (self.folder / "bin/yoke").write_text(f"#!/bin/sh\necho '{listing}'\n")
+        (self.folder / "bin/yoke").chmod(0o755)
+        for backend, table in (("hip", "FAIL"), ("sycl", "skip")):  # there are no test programs
+            (self.folder / "CMakeCache.txt").write_text(f"YOKE_WITH_{backend.upper()}:BOOL=TRUE\n")
+            options = ("--splits", "--ranks", "--only", "machine", "table")
+            _, rows = self.report(*options, build=self.folder, status=int(table == "FAIL"))
+            self.assertEqual(rows[f"machine: yoke topo, {backend}"], "pass")
+            self.assertEqual(rows["table: hip:0,1" if backend == "hip" else "table: table"], table)
+
     def test_nothing_run_is_no_success(self):
         self.report("--cpu", "--only", "stencils", "--splits", 1, "--ranks", "--models", "pigeon", status=1)
 
@@ -64,4 +77,6 @@ class Report(ReportTest):
 class ReportGpu(ReportTest):
     def test_every_model_on_the_gpus_of_this_machine(self):
         _, rows = self.report("--only", "stencils", timeout=590)
-        self.assertEqual(rows["stencils: p2p_graphs, cuda:0/3"], "pass")
+        self.assertEqual(
+            [result for title, result in rows.items() if re.match(r"stencils: p2p_graphs, \w+:0/3", title)], ["pass"]
+        )

@@ -220,7 +220,7 @@ class StallsGpu(ScenarioTest):
         self.environment |= WITHOUT_NETWORK | {"RING_TIMEOUT": "2"}
         for model in ("nccl", "nvshmem", "multi_node_p2p"):
             with self.subTest(model=model):
-                result = self.outcome("stalls", model, "cuda:0", launcher=[*mpirun(2), *AS_OWN_HOST], timeout=30)
+                result = self.outcome("stalls", model, "gpu:0", launcher=[*mpirun(2), *AS_OWN_HOST], timeout=30)
                 if "cannot run" in result.stderr:
                     self.skipTest(result.stderr)
                 self.assertNotEqual(result.returncode, 0)
@@ -234,11 +234,11 @@ class ConformanceGpu(ConformanceTest):
         self.environment |= WITHOUT_NETWORK
 
     def test_one_process(self):
-        for devices in ("cuda", "cuda:0/4"):
+        for devices in ("gpu", "gpu:0/4"):
             self.conforms([], devices, "*")
 
     def test_two_ranks_on_one_gpu(self):
-        self.assertIn("share a GPU", self.conforms(mpirun(2), "cuda:0", "*").stdout)
+        self.assertIn("share a GPU", self.conforms(mpirun(2), "gpu:0", "*").stdout)
 
     def test_nccl_on_one_gpu_as_two_hosts(self):
-        self.assertNotIn("share a GPU", self.conforms([*mpirun(2), *AS_OWN_HOST], "cuda:0", "nccl*").stdout)
+        self.assertNotIn("share a GPU", self.conforms([*mpirun(2), *AS_OWN_HOST], "gpu:0", "nccl*").stdout)

@@ -103,11 +103,11 @@ class KnownAnswers(Jobs):
 
 
 class GpuKnownAnswers(KnownAnswers):
-    choices = ("cuda:0", "cuda:0/3")
+    choices = ("gpu:0", "gpu:0/3")
 
     def setUp(self):
         super().setUp()
-        if self.outcome("devices", "--devices", "cuda").returncode != 0:
+        if self.outcome("devices", "--devices", "gpu").returncode != 0:
             self.skipTest("there is no GPU")
 
 

@@ -148,9 +148,9 @@ class Ranks(TuneTest):
 
 class Gpu(TuneTest):
     def test_every_candidate_gives_the_same_bits(self):
-        if self.outcome("topo", "--devices", "cuda:0").returncode != 0:
+        if self.outcome("topo", "--devices", "gpu:0").returncode != 0:
             self.skipTest("no GPU")
-        for self.devices in ("cuda:0", "cuda:0/4"):
+        for self.devices in ("gpu:0", "gpu:0/4"):
             self.assertEqual(self.answer("force", 1000), self.answer("off", 1000))
             self.assertEqual(self.tuning("auto", 1000), "cached")
         for entry in self.entries():
