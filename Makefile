@@ -32,9 +32,9 @@ test: $(if $(YOKE_SKIP_PACKAGES),,$(if $(filter release ci,$(PRESET)),configure-
 test-sycl:
 	bash -ec 'source scripts/tools.sh; need_dpcpp; $(MAKE) test PRESET=sycl'
 
-# Every check on this machine's GPUs, written to report.md in the folder of the back end that was configured last.
-report: PRESET = $(or $(patsubst build-%/CMakeCache.txt,%,$(filter build-%,$(last_built))),release)
-report: last_built = $(firstword $(shell ls -t $(addsuffix /CMakeCache.txt,build build-hip build-sycl) 2>/dev/null))
+# Every check on this machine's GPUs, written to report.md in the first build folder that has a back end for them.
+report: PRESET = $(or $(patsubst build-%/CMakeCache.txt,%,$(filter build-%,$(gpu_build))),release)
+report: gpu_build = $(firstword $(shell grep -Els '^YOKE_WITH_(CUDA|HIP|SYCL):BOOL=(ON|TRUE)' $(addsuffix /CMakeCache.txt,build build-hip build-sycl)))
 report: configure
 	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_command test_collective test_comm test_solve test_stencil test_table
 	scripts/report.py --build $(if $(filter hip% sycl,$(PRESET)),build-$(PRESET),build) $(ARGS)

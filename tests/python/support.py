@@ -17,6 +17,8 @@ def needs_data(name):
 
 
 def has_gpu():
+    if Path("/dev/kfd").exists():  # AMD's driver
+        return True
     return shutil.which("nvidia-smi") and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
 
 
