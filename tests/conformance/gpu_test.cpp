@@ -30,8 +30,8 @@ TEST_F(Gpu, ForeignPointersAreIdentifiedAndWrapped) {
               : kind == MemoryKind::pinned ? api::allocate_pinned(&memory, data.size())
                                            : api::allocate_managed(&memory, data.size(), api::attach_globally),
               api::success);
-    const std::shared_ptr<void> owner(memory, [kind](void* data) {
-      EXPECT_EQ(kind == MemoryKind::pinned ? api::release_pinned(data) : api::release(data), api::success);
+    const std::shared_ptr<void> owner(memory, [kind](void* done) {
+      EXPECT_EQ(kind == MemoryKind::pinned ? api::release_pinned(done) : api::release(done), api::success);
     });
     const PointerInfo info = pointer_info(static_cast<std::byte*>(memory) + 500);
     EXPECT_TRUE(info.kind == kind && info.device == first());
