@@ -9,7 +9,7 @@ PREFIX ?= /usr/local
 # The system's, for which `configure` installs NumPy.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
-.PHONY: all run python test test-sycl report install package wheel installable lint format configure configure-python clean
+.PHONY: all run python test test-sycl report install package wheel installable docs lint format configure configure-python clean
 .NOTPARALLEL:
 
 all: configure
@@ -55,6 +55,10 @@ wheel:
 installable: override PRESET = release
 installable: configure
 	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_libraries yoke_completion
+
+# The manual as a site. ARGS=serve shows it while you edit.
+docs:
+	bash -ec 'source scripts/tools.sh; need_mkdocs; PATH=$$venv/bin:$$PATH NO_MKDOCS_2_WARNING=1 mkdocs $(or $(ARGS),build)'
 
 lint: configure-python
 	scripts/lint --jobs $(JOBS) $(FILES)

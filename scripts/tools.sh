@@ -19,10 +19,18 @@ install_wheel() {
   "$venv/bin/pip" install --quiet --disable-pip-version-check "${@:3}" "$1==$2"
 }
 
+need_ruff() { need_wheel ruff 0.17.8; }
+
 need_linters() {
   scripts/install-packages git clang-22 clang-format-22 clang-tidy-22
-  need_wheel ruff 0.17.8
+  need_ruff
   need_wheel mypy 2.5.0
+}
+
+# ruff lays out the signatures of the Python reference.
+need_mkdocs() {
+  need_ruff && need_wheel mkdocs 1.6.1 && need_wheel mkdocs-material 9.8.3 &&
+    need_wheel griffelib 2.5.0 && need_wheel mkdocstrings 1.0.8 && need_wheel mkdocstrings-python 2.0.12
 }
 
 # The Python package's environment. It is apart from the system's packages, whose NumPy is too old.

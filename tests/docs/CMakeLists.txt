@@ -1,7 +1,7 @@
 # A file for each page's samples, so that its #include lines are tested too. They are compiled, and not run.
 add_library(page_samples OBJECT
-  collectives.cpp files.cpp montecarlo.cpp readme.cpp runtime.cpp sim.cpp solver.cpp tables.cpp topology.cpp
-  tuning.cpp)
+  collectives.cpp cpp_tutorial.cpp files.cpp montecarlo.cpp readme.cpp runtime.cpp sim.cpp solver.cpp tables.cpp
+  topology.cpp tuning.cpp)
 target_link_libraries(page_samples PRIVATE yoke::yoke)
 
 # Each public header, alone in a file.
@@ -27,3 +27,9 @@ set_target_properties(page_samples PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 yoke_add_python_test(docs docs_test.py ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
 add_test(NAME docs.chart COMMAND ${YOKE_PYTHON} ${PROJECT_SOURCE_DIR}/scripts/draw_peers.py --check)
+
+if(YOKE_BUILD_PYTHON AND Python_EXECUTABLE)
+  add_test(NAME docs.python
+           COMMAND ${Python_EXECUTABLE} -B -m pytest -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python_samples_test.py)
+  set_tests_properties(docs.python PROPERTIES TIMEOUT 600 ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()

@@ -1,7 +1,8 @@
-"""The docs' samples are code that the build compiles, and the mistakes that they warn of get short messages."""
+"""The docs' samples are compiled or run, the references are whole, and the mistakes warned of get short messages."""
 
 import os
 import re
+import runpy
 import subprocess
 import unittest
 from pathlib import Path
@@ -39,6 +40,7 @@ MESSAGES = [
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 HERE = Path(__file__).parent
+LANGUAGES = ("bash", "cmake", "cpp", "csv", "json", "python", "sh", "text")
 
 
 def squeezed(code):
@@ -61,22 +63,51 @@ def included_by(header, seen):
 class Docs(unittest.TestCase):
     def test_every_sample_is_from_a_compiled_file(self):
         files = [HERE / name for name in re.findall(r"\b\w+\.cpp", (HERE / "CMakeLists.txt").read_text())]
-        files += [
-            *ROOT.glob("examples/*/*.[ch]pp"),
-            ROOT / "tests/simulations/samples.cpp",
-            ROOT / "scripts/obstacles.py",
-        ]
+        files += [*ROOT.glob("examples/*/*.[ch]pp"), ROOT / "tests/simulations/samples.cpp"]
         sources = [file.read_text() for file in files]
-        run_by_pytest = [page.read_text() for page in ROOT.glob("docs/python*.md")]
+        run_by_pytest = [ROOT / "README.md", ROOT / "docs/tutorial.md", *ROOT.glob("docs/python*.md")]
         for page in PAGES:
             for language, sample in re.findall(r"^ *```(.*)\n((?s:.*?))^ *```", page.read_text(), re.MULTILINE):
                 with self.subTest(page=page.name, sample=sample):
-                    self.assertIn(
-                        language, ("cpp", "cmake", "csv", "json", "python", "sh", "text"), "name the block's language"
-                    )
-                    if language in ("cpp", "python"):
-                        places = sources + run_by_pytest if language == "python" else sources
-                        self.assertTrue(any(is_quoted(sample, each) for each in places), "add it to tests/docs")
+                    self.assertIn(language, LANGUAGES, "name the block's language")
+                    if language == "cpp":
+                        self.assertTrue(any(is_quoted(sample, each) for each in sources), "add it to tests/docs")
+                    if language == "python":
+                        self.assertIn(page, run_by_pytest, "run it in python_samples_test.py")
+
+    def test_the_tutorial_quotes_the_script_that_make_runs(self):
+        first = re.search(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)[1]
+        self.assertTrue(is_quoted(first, (ROOT / "scripts/obstacles.py").read_text()))
+
+    def test_a_figure_in_the_chart_is_that_of_the_section_that_it_links_to(self):
+        peers = (ROOT / "docs/performance.md").read_text().split("## Against the peers")[1].split("\n## ")[0]
+        for page, anchor, figure in re.findall(r"^\| \[.*?\]\((.*?)#(.*?)\).*?\|.*?\| (\S+) \|", peers, re.MULTILINE):
+            sections = (ROOT / "docs" / (page or "performance.md")).read_text().split("\n## ")
+            section = next(each for each in sections if each.split("\n")[0].lower().replace(" ", "-") == anchor)
+            self.assertTrue(f"| {figure} |" in section, f"{figure} is not in {page}#{anchor}")
+
+    def test_the_gallery_has_every_example(self):
+        linked = re.findall(r"\(\.\./examples/(\w+)\)", (ROOT / "docs/gallery.md").read_text())
+        self.assertEqual(set(linked), {main.parent.name for main in ROOT.glob("examples/*/main.cpp")})
+
+    def test_the_python_reference_has_every_public_name(self):
+        exported = re.findall(r"import (\w+) as \1$", (ROOT / "python/yoke/__init__.py").read_text(), re.MULTILINE)
+        listed = re.findall(r"::: yoke\.(\w+)", (ROOT / "docs/reference-python.md").read_text())
+        self.assertCountEqual(listed, exported)
+
+    def test_the_cpp_reference_has_every_comment_and_no_bodies(self):
+        reference = runpy.run_path(str(ROOT / "scripts/manual/cpp_reference.py"))
+        text = "\n".join(reference["pages"]().values())
+        declarations = "\n".join(re.findall(r"^```.+\n((?s:.*?))^```", text, re.MULTILINE))
+        self.assertNotRegex(re.sub(r"//.*", "", declarations), r"\b(return|private|protected|static_assert)\b")
+        self.assertIn("RunResult run(std::int64_t steps, RunOptions options = {});", declarations)
+
+        shown = squeezed(text.replace("&lt;", "<").replace("///", ""))
+        for header in [header for headers in reference["headers_by_topic"]().values() for header in headers]:
+            public = reference["PRIVATE_NAMESPACE"].sub("", header.read_text())
+            for comment, name in re.findall(r"^/// (.*)\n(?!///)(.*)", public, re.MULTILINE):
+                if not name.startswith("#"):
+                    self.assertTrue(squeezed(comment) in shown, f"{header} has: {comment}")
 
     def test_the_umbrella_has_every_header_that_is_promised(self):
         public = {
