@@ -113,13 +113,15 @@ plugins:
           options:
             allow_inspection: false # reads the sources, and needs no build
             extensions: [scripts/manual/python_bindings.py]
-            filters: ["!^_", "!^field$", "^__call__$"]
+            filters: ["!^_", "!^(field|scratch)$", "^__call__$"]
             docstring_section_style: list
             heading_level: 3
             inherited_members: true
             members_order: source
             merge_init_into_class: true
             separate_signature: true
+            show_attribute_values: false
+            show_if_no_docstring: true
             show_labels: false
             show_overloads: false
             show_root_heading: true

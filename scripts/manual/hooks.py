@@ -47,6 +47,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
     if page.file.src_uri in WIDE_PAGES:
         page.meta["hide"] = ["navigation", "toc"]
+    markdown = re.sub(r"^  - ", "    - ", markdown, flags=re.MULTILINE)  # GitHub nests a list by two spaces
     if page.file.generated_by:
         return markdown
     return relinked(markdown, ROOT / "docs").replace("<!-- index of names -->", cpp_reference.index())
