@@ -47,6 +47,10 @@ PRIVATE_NAMESPACE = re.compile(
     r"^namespace (?:yoke::)?(?:detail|sim)\b.*\n(?:.*;\n}$|(?s:.*?)^}  // namespace (?:yoke::)?(?:detail|sim)\b.*)",
     re.MULTILINE,
 )
+SCAFFOLDING = re.compile(
+    r"^(#(?!define \w+;).*|(inline )?namespace .*|}  // namespace.*|(class|struct) \w+;|static_assert.*)\n",
+    re.MULTILINE,
+)
 HIDDEN_MEMBER = re.compile(r"detail::|\b(state|impl|untyped)\(|\bstate;|^(static_assert|friend class|using [^=]*;)")
 SPECIAL_MEMBER = re.compile(r"(virtual )?~|(\w+)(& operator=)?\((const )?\2&")
 HIDDEN_NAMES = {"YOKE_COMPILER_NAMESPACE", "YOKE_OUT_OF_LINE"}
@@ -129,13 +133,14 @@ def read(header: Path) -> tuple[str, list[Declaration]]:
     text = header.read_text(encoding="utf-8")
     opening = re.match(r"#pragma once\n\n((?://.*\n)+)\n", text)
     text = PRIVATE_NAMESPACE.sub("", text)
+    # Of a macro with a comment, only the name.
     text = re.sub(r"^(///.*\n)#if.*\n(#define \w+)(?s:.*?)^#endif", r"\1\2;", text, flags=re.MULTILINE)
-    scaffolding = (
-        r"^(#(?!define \w+;).*|(inline )?namespace .*|}  // namespace.*|(class|struct) \w+;|static_assert.*)\n"
-    )
-    declarations = [parse(*each) for each in statements(re.sub(scaffolding, "", text, flags=re.MULTILINE))]
-    shown = [each for each in declarations if each.name not in HIDDEN_NAMES]
-    return re.sub(r"^// ?", "", opening[1], flags=re.MULTILINE) if opening else "", shown
+    declarations = [parse(*each) for each in statements(SCAFFOLDING.sub("", text))]
+    shown: dict[str, Declaration] = {}  # once, even if each branch of an #if has it
+    for each in declarations:
+        if each.name not in HIDDEN_NAMES and (each.comment or each.code not in shown):
+            shown[each.code] = each
+    return re.sub(r"^// ?", "", opening[1], flags=re.MULTILINE) if opening else "", list(shown.values())
 
 
 def prose(comment: str) -> str:
@@ -174,10 +179,8 @@ def header_parts(header: Path) -> Iterator[str]:
     opening, declarations = read(header)
     yield f"## `{header.relative_to(INCLUDE).as_posix()}`"
     yield prose(opening)
-    for namespace in re.findall(
-        r"^namespace (yoke::(?!detail)\w+) \{", header.read_text(encoding="utf-8"), re.MULTILINE
-    ):
-        yield f"These are in namespace `{namespace}`."
+    if "\nnamespace yoke::fast {" in header.read_text(encoding="utf-8"):
+        yield "These are in namespace `yoke::fast`."
     for name in dict.fromkeys(each.name for each in declarations):
         yield f"### {name} {{#{name}}}"
         for each in (each for each in declarations if each.name == name):
