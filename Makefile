@@ -32,11 +32,12 @@ test: $(if $(YOKE_SKIP_PACKAGES),,$(if $(filter release ci,$(PRESET)),configure-
 test-sycl:
 	bash -ec 'source scripts/tools.sh; need_dpcpp; $(MAKE) test PRESET=sycl'
 
-# Every check on this machine's GPUs, written to build/report.md.
-report: override PRESET = release
+# Every check on this machine's GPUs, written to report.md in the first build folder that has a back end for them.
+report: PRESET = $(or $(patsubst build-%/CMakeCache.txt,%,$(filter build-%,$(gpu_build))),release)
+report: gpu_build = $(firstword $(shell grep -Els '^YOKE_WITH_(CUDA|HIP|SYCL):BOOL=(ON|TRUE)' $(addsuffix /CMakeCache.txt,build build-hip build-sycl)))
 report: configure
-	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_command test_collective test_comm test_stencil test_table
-	scripts/report.py $(ARGS)
+	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_command test_collective test_comm test_solve test_stencil test_table
+	scripts/report.py --build $(if $(filter hip% sycl,$(PRESET)),build-$(PRESET),build) $(ARGS)
 
 install: installable
 	cmake --install build --prefix $(PREFIX)
@@ -74,4 +75,4 @@ configure-python: configure
 	bash -ec 'source scripts/tools.sh; configure_python'
 
 clean:
-	rm -rf build build-arm build-asan build-fuzz build-package build-sycl build-tsan build-volta
+	rm -rf build build-arm build-asan build-fuzz build-hip build-hip-nvidia build-package build-sycl build-tsan build-volta
