@@ -39,6 +39,7 @@ nav:
           - Devices, memory and streams: runtime.md
           - Simulated machines: sim.md
       - Other GPUs:
+          - AMD: amd.md
           - SYCL: sycl.md
   - Reference:
       - Glossary: glossary.md
@@ -61,6 +62,7 @@ nav:
           - Boxes, errors and macros: cpp/core.md
   - Evidence:
       - Performance: performance.md
+      - What has run where: tested.md
       - Timing and projections: scaling.md
       - Testing on your GPUs: report.md
   - Develop:

@@ -40,7 +40,7 @@ MESSAGES = [
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 HERE = Path(__file__).parent
-LANGUAGES = ("bash", "cmake", "cpp", "csv", "json", "python", "sh", "text")
+LANGUAGES = ("cmake", "cpp", "csv", "json", "python", "sh", "text")
 
 
 def squeezed(code):
