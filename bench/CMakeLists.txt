@@ -35,6 +35,6 @@ else()
   target_sources(yoke_bench PRIVATE cuda_calls_absent.cpp plain_no_gpu.cpp)
 endif()
 target_include_directories(yoke_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(yoke_bench PUBLIC yoke::yoke PRIVATE yoke_kmers yoke_simulations yoke_solver
+target_link_libraries(yoke_bench PUBLIC yoke::yoke PRIVATE yoke_kmers yoke_simulations yoke_relaxation
                       yoke::diagnose fmt::fmt OpenMP::OpenMP_CXX)
 yoke_enable_warnings(yoke_bench)

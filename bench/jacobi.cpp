@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <yoke/stencil/detail/experiment.hpp>
+#include <yoke/stencil/experiment.hpp>
 
-#include "solver/reference_problem.hpp"
+#include "relaxation/reference_problem.hpp"
 #include "stencil_support.hpp"
 
 namespace yoke::bench {
@@ -75,7 +75,7 @@ class JacobiBench {
   void reference_data(const std::vector<Baseline>& beside) const {
     const Team team = context_.first_device();
     const auto free_bytes = [&] { return static_cast<double>(team.local_devices().front().free_bytes()); };
-    cli::ReferenceProblem<float> problem(team, size_, size_, {});
+    apps::ReferenceProblem<float> problem(team, size_, size_, {});
     const double free_before = free_bytes();
     const auto reset = [&] {
       problem.set_up();
@@ -95,13 +95,13 @@ class JacobiBench {
                                      int share = 1) const {
     const Grid<2> grid(team, {share == 1 ? size - 2 : size / share, size}, {periodic, bounded});
     Field<T> u(grid, "u");
-    std::optional<cli::RightHandSide<T>> rhs;
+    std::optional<apps::RightHandSide<T>> rhs;
     if (with_rhs) {
       rhs = {{grid, "rhs"}, 1.0 / size};
       randomise(rhs->values, team);
     }
     const Reduction<double> change;
-    Step step({cli::relaxation(grid, u, change, rhs)}, options);
+    Step step({apps::relaxation(grid, u, change, rhs)}, options);
     if (share > 1) detail::set_experiment(step, {.loopback = true});
     return cell_rate(step, grid.interior(1).cells(), sweeps_, &change, [&] { randomise(u, team); });
   }

@@ -57,8 +57,8 @@ void bench_kmers(const Context& context) {
   const Team team = context.first_device();
   const Measured rate = measure([&] {
     const Stopwatch watch;
-    cli::KmerCounts counts(team);
-    cli::count_kmers(team, {reads.temporary_path()}, {.k = 21, .canonical = true}, counts, [](std::int64_t) {});
+    apps::KmerCounts counts(team);
+    apps::count_kmers(team, {reads.temporary_path()}, {.k = 21, .canonical = true}, counts, [](std::int64_t) {});
     return megabytes / watch.elapsed().count();
   });
 

@@ -9,10 +9,10 @@
 
 #include <yoke/assembly/team.hpp>
 #include <yoke/core/notice.hpp>
-#include <yoke/stencil/detail/experiment.hpp>
+#include <yoke/stencil/experiment.hpp>
 
 #include "projection.hpp"
-#include "solver/relaxation.hpp"
+#include "relaxation/relaxation.hpp"
 #include "stencil_support.hpp"
 
 namespace yoke::bench {
@@ -40,7 +40,7 @@ class Problem {
           const detail::Experiment& experiment = {})
       : grid_(team, size, {periodic, bounded}),
         u_(grid_, "u"),
-        step_({cli::relaxation(grid_, u_, change_)}, options),
+        step_({apps::relaxation(grid_, u_, change_)}, options),
         sweeps_(sweeps) {
     set_experiment(step_, experiment);
     step_.prepare(change_ <= 0);

@@ -9,7 +9,7 @@
 
 #include <yoke/core/error.hpp>
 
-#include "solver/relaxation.hpp"
+#include "relaxation/relaxation.hpp"
 #include "stencil_support.hpp"
 
 namespace yoke::bench {
@@ -40,7 +40,7 @@ class TuneBench {
       : context_(context),
         grid_(context.first_device(), size, {periodic}),
         u_(grid_, "u"),
-        step_({cli::relaxation(grid_, u_, change_)}),
+        step_({apps::relaxation(grid_, u_, change_)}),
         title_(fmt::format("{} {}", to_string(grid_.domain().size, N), sizeof(T) == 4 ? "float" : "double")) {}
 
   void run() {

@@ -7,6 +7,13 @@ set(YOKE_TEST_DATA ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Optional third-pa
 find_program(YOKE_PYTHON python3 HINTS /usr/bin REQUIRED)
 set(yoke_python_support ${CMAKE_CURRENT_SOURCE_DIR}/python)
 
+# CTest knows only whole Python files, so it prints their skipped cases at its end.
+set(skipped_cases ${PROJECT_BINARY_DIR}/skipped-cases.txt)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake @ONLY CONTENT [[
+set(CTEST_CUSTOM_PRE_TEST "truncate --size=0 \"@skipped_cases@\"")
+set(CTEST_CUSTOM_POST_TEST "sort \"@skipped_cases@\"")
+]])
+
 if(YOKE_GPU_LANGUAGE STREQUAL HIP) # the compiler's own tools, which read its code for GPUs
   file(REAL_PATH ${CMAKE_HIP_COMPILER} compiler)
   cmake_path(GET compiler PARENT_PATH llvm)
@@ -66,7 +73,7 @@ function(yoke_add_python_test name file)
     set_tests_properties(${name}.Gpu PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
   endif()
   set_tests_properties(${entries} PROPERTIES
-    TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT "YOKE_TEST_DATA=${YOKE_TEST_DATA};${arg_ENVIRONMENT}")
+    TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT "YOKE_TEST_DATA=${YOKE_TEST_DATA};YOKE_SKIPPED_CASES=${skipped_cases};${arg_ENVIRONMENT}")
 endfunction()
 
 add_subdirectory(layering)
@@ -106,6 +113,6 @@ if(TARGET MPI::MPI_CXX)
   add_library(only_linted OBJECT EXCLUDE_FROM_ALL
     fuzz/main.cpp fuzz/parsers.cpp package/jacobi.cpp ${page_sample_sources}
     ../src/io/lzf_absent.cpp ../src/plan/optimise_absent.cpp ../src/transports/mpi/absent.cpp)
-  target_include_directories(only_linted PRIVATE ../src ../src/cli)
+  target_include_directories(only_linted PRIVATE ../apps ../src)
   target_link_libraries(only_linted PRIVATE yoke::yoke fmt::fmt MPI::MPI_CXX)
 endif()

@@ -17,7 +17,7 @@ endif()
 add_library(yoke_yoke INTERFACE)
 yoke_export(yoke)
 target_link_libraries(yoke_yoke
-  INTERFACE yoke::assembly yoke::collective yoke::diagnose yoke::montecarlo yoke::solve yoke::stencil yoke::table)
+  INTERFACE yoke::assembly yoke::collective yoke::diagnose yoke::draw yoke::montecarlo yoke::solve yoke::stencil yoke::table)
 
 # For other projects' programs only. cxx_std_20 does not reach the files that nvcc or HIP compiles, and yoke's modules are not
 # beside those programs.

@@ -7,11 +7,6 @@ target_include_directories(yoke_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(yoke_cli PUBLIC yoke::core CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PRIVATE yoke::assembly)
 yoke_enable_warnings(yoke_cli)
 
-add_subdirectory(kmers)
-add_subdirectory(price)
-add_subdirectory(solver)
-add_subdirectory(${PROJECT_SOURCE_DIR}/bench ${PROJECT_BINARY_DIR}/bench)
-
 set(commands
   bandwidth_command.cpp
   bench_charts.cpp
@@ -43,10 +38,11 @@ target_link_libraries(yoke_command PRIVATE
   yoke_cli
   yoke_kmers
   yoke_price
-  yoke_solver
+  yoke_relaxation
   yoke::assembly
   yoke::diagnose
   yoke::discovery
+  yoke::draw
   yoke::io
 )
 set_target_properties(yoke_command PROPERTIES OUTPUT_NAME yoke RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

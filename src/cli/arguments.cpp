@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -18,6 +19,8 @@ namespace {
 constexpr std::string_view single_dash_group = "Options of NVIDIA's reference programs";
 
 std::vector<std::string> given;
+/// CLI11 keeps a validator's values inside its function, where they cannot be asked for.
+std::map<const CLI::Option*, std::vector<std::string>> suggestions;
 
 template <class Number>
 std::optional<Number> parse_decimal(std::string_view text) {
@@ -116,6 +119,25 @@ CLI::Validator positive_number() { return finite_number(false); }
 CLI::Validator non_negative_number() { return finite_number(true); }
 
 CLI::Option* single_dash(CLI::Option* option) { return option->group(std::string(single_dash_group)); }
+
+std::vector<std::string> spellings_of(const CLI::Option& option) {
+  std::vector<std::string> all;
+  for (const std::string& name : option.get_snames()) all.push_back('-' + name);
+  for (const std::string& name : option.get_lnames())
+    all.push_back((option.get_group() == single_dash_group ? "-" : "--") + name);
+  return all;
+}
+
+CLI::Option* suggest(CLI::Option* option, std::vector<std::string> values) {
+  suggestions[option] = std::move(values);
+  return option;
+}
+
+CLI::Option* one_of(CLI::Option* option, const std::vector<std::string>& values) {
+  return suggest(option->transform(CLI::IsMember(values, CLI::ignore_case)), values);
+}
+
+std::vector<std::string> suggestions_for(const CLI::Option& option) { return suggestions[&option]; }
 
 const std::vector<std::string>& given_arguments() { return given; }
 

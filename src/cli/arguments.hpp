@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include <CLI/CLI.hpp>
 
@@ -32,6 +33,15 @@ CLI::Option* add_count(CLI::App& command, const std::string& name, Integer& valu
 
 /// Makes an option declared as "--nx" read -nx in help and errors, as in NVIDIA's programs. Both spellings are taken.
 CLI::Option* single_dash(CLI::Option* option);
+
+/// How it is typed, with its dashes.
+std::vector<std::string> spellings_of(const CLI::Option& option);
+
+/// Has a shell offer these values for the option, which may take others too.
+CLI::Option* suggest(CLI::Option* option, std::vector<std::string> values);
+/// The same for one that takes no others, in capitals or not.
+CLI::Option* one_of(CLI::Option* option, const std::vector<std::string>& values);
+std::vector<std::string> suggestions_for(const CLI::Option& option);
 
 /// Parses the command line and runs the chosen command, or prints help or the version. Throws InputError.
 void parse_and_run(CLI::App& app, int argc, const char* const* argv);

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include <yoke/diagnose/chart.hpp>
+#include <yoke/draw/chart.hpp>
 
 #include "bench.hpp"
 

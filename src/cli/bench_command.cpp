@@ -107,9 +107,11 @@ void add_bench_command(CLI::App& app) {
   for (const bench::Benchmark& benchmark : bench::benchmarks()) names.emplace_back(benchmark.name);
   CLI::App& command =
       add_command(app, "bench", "Measure the figures in the docs, each beside its baselines", "yoke bench jacobi");
-  command.add_option("NAME", options->names, "The benchmarks to run; all unless given")->check(CLI::IsMember(names));
+  one_of(command.add_option("NAME", options->names, "The benchmarks to run; all unless given"), names);
   add_devices_option(command, options->devices);
-  command.add_option("--model", options->models, "Have the models benchmark time only this one; may be repeated")
+  suggest(
+      command.add_option("--model", options->models, "Have the models benchmark time only this one; may be repeated"),
+      model_names())
       ->allow_extra_args(false);
   command.add_option("--svg", options->svg, "Draw the results in this file")->type_name("FILE");
   command.add_flag("--quick", options->quick,

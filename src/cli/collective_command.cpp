@@ -83,8 +83,8 @@ void add_collective_command(CLI::App& app) {
   CollectiveTrial& trial = options->trial;
   CLI::App& command = add_command(app, "collective", "Run, verify and time a collective",
                                   "yoke collective all2all --devices cuda --bytes 268435456");
-  command.add_option("kind", options->kind, "The collective")
-      ->check(CLI::IsMember({"all2all", "scatter", "gather", "broadcast", "allreduce"}))
+  one_of(command.add_option("kind", options->kind, "The collective"),
+         {"all2all", "scatter", "gather", "broadcast", "allreduce"})
       ->required();
   add_devices_option(command, options->devices);
   add_count(command, "--bytes", trial.bytes, "A device's share: all that it sends in all2all, else its message", 0);
@@ -96,8 +96,8 @@ void add_collective_command(CLI::App& app) {
   add_count(command, "--max-scratch", trial.options.max_scratch_bytes, "Bytes of scratch a device; more goes in rounds",
             0)
       ->default_str("");
-  command.add_option("--model", trial.options.model, "What moves the data across processes")
-      ->check(CLI::IsMember({"auto", "nccl", "mpi"}))
+  one_of(command.add_option("--model", trial.options.model, "What moves the data across processes"),
+         {"auto", "nccl", "mpi"})
       ->capture_default_str();
   command.add_option("--repeats", options->repeats, "Timed runs; 5 unless given, or 1 on sim")
       ->transform(whole_number(1, 10'000))

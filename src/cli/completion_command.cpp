@@ -1,11 +1,8 @@
-#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <fmt/format.h>
-
-#include <yoke/comm/model.hpp>
 
 #include "arguments.hpp"
 #include "commands.hpp"
@@ -35,41 +32,21 @@ using Words = std::vector<std::string>;
 
 void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
-/// The values that help shows as "{a,b}" or "a|b", or that the library lists.
-Words values_of(const CLI::Option& option) {
-  const std::string type = option.get_type_name();
-  if (const std::size_t open = type.find('{'); open != std::string::npos) {
-    return CLI::detail::split(type.substr(open + 1, type.find('}') - open - 1), ',');
-  }
-  if (type.find('|') != std::string::npos) return CLI::detail::split(type, '|');
-  Words values;
-  if (option.check_lname("model")) {
-    for (const Model& model : models()) values.emplace_back(model.name);
-  } else if (option.check_lname("devices")) {
-    for (const std::string& example : CLI::detail::split(option.get_description(), ' ')) {
-      if (example.ends_with(',')) values.push_back(example.substr(0, example.find_first_of(",:/")));
-    }
-    values.erase(std::ranges::unique(values).begin(), values.end());
-  }
-  return values;
-}
-
 /// The branches of the script's `case`: one for each option that takes a value, and one for anywhere else.
 std::string branches_of(const CLI::App& command, const std::string& name) {
-  const auto& help = dynamic_cast<const CLI::Formatter&>(*command.get_formatter());
   std::string branches;
   Words options;
   Words words;
   for (const CLI::App* each : command.get_subcommands({})) words.push_back(each->get_name());
   for (const CLI::Option* option : command.get_options()) {
     if (option->get_positional()) {
-      append(words, values_of(*option));
+      append(words, suggestions_for(*option));
       continue;
     }
-    for (const std::string& spelling : CLI::detail::split(help.make_option_name(option, false), ',')) {
+    for (const std::string& spelling : spellings_of(*option)) {
       options.push_back(spelling);
       if (option->get_items_expected_max() == 0) continue;
-      branches += fmt::format("    {}:{}) words='{}' ;;\n", name, spelling, fmt::join(values_of(*option), " "));
+      branches += fmt::format("    {}:{}) words='{}' ;;\n", name, spelling, fmt::join(suggestions_for(*option), " "));
     }
   }
   return branches +

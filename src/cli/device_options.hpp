@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include <yoke/comm/model.hpp>
 #include <yoke/core/deadline.hpp>
 
 #include "arguments.hpp"
@@ -10,9 +11,15 @@ namespace yoke::cli {
 
 /// Adds `--devices`, whose value is for `yoke::devices`.
 inline CLI::Option* add_devices_option(CLI::App& command, std::string& choice) {
-  return command
-      .add_option("--devices", choice, "auto, cuda, cuda:0,2, cuda:0/4, hip, gpu, sycl, cpu, cpu/4 or sim:FILE")
+  constexpr const char* help = "auto, cuda, cuda:0,2, cuda:0/4, hip, gpu, sycl, cpu, cpu/4 or sim:FILE";
+  return suggest(command.add_option("--devices", choice, help), {"auto", "cuda", "hip", "gpu", "sycl", "cpu"})
       ->capture_default_str();
+}
+
+inline std::vector<std::string> model_names() {
+  std::vector<std::string> names;
+  for (const Model& model : models()) names.emplace_back(model.name);
+  return names;
 }
 
 /// The file that a value of `--devices` names, if any.

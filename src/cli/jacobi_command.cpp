@@ -13,12 +13,14 @@
 
 #include "commands.hpp"
 #include "interrupt.hpp"
+#include "relaxation/reference_problem.hpp"
 #include "solution_files.hpp"
-#include "solver/reference_problem.hpp"
 #include "solver_options.hpp"
 
 namespace yoke::cli {
 namespace {
+
+using namespace apps;
 
 struct Options : SolverOptions {
   std::int64_t nx = 16384;
@@ -186,9 +188,7 @@ void add_jacobi_command(CLI::App& app) {
   command.add_option("--tol", options->tolerance, "Stop once a tested norm is this or less")
       ->check(non_negative_number())
       ->capture_default_str();
-  command.add_option("--precision", options->precision, "Of the cells")
-      ->check(CLI::IsMember({"f32", "f64"}))
-      ->capture_default_str();
+  one_of(command.add_option("--precision", options->precision, "Of the cells"), {"f32", "f64"})->capture_default_str();
   command.add_flag("--no-compare", options->no_compare, "Do not first solve on one device and compare");
   add_solver_options(command, *options);
   csv->excludes("--json");

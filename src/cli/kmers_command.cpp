@@ -17,6 +17,8 @@
 namespace yoke::cli {
 namespace {
 
+using namespace apps;
+
 struct Options : KmerOptions {
   std::vector<std::string> files;
   std::string dump;

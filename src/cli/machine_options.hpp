@@ -22,8 +22,8 @@ struct MachineOptions {
         "file", file,
         "yoke's JSON, or the topology that nvidia-smi, rocm-smi, amd-smi or xpu-smi prints; - reads a pipe");
     add_devices_option(command, devices)->excludes(path);
-    command.add_option("--wiring", wiring, "Whether NV# counts lanes per pair (direct) or per GPU (switched)")
-        ->check(CLI::IsMember({"auto", "direct", "switched"}))
+    one_of(command.add_option("--wiring", wiring, "Whether NV# counts lanes per pair (direct) or per GPU (switched)"),
+           {"auto", "direct", "switched"})
         ->capture_default_str();
   }
 

@@ -128,7 +128,7 @@ void add_plan_command(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   CLI::App& command = add_command(app, "plan", "Plan a collective for this machine's wiring, or for a file's",
                                   "yoke plan all2all dgx1.txt -o plan.json --svg plan.svg");
-  command.add_option("kind", options->kind, "The collective")
+  suggest(command.add_option("kind", options->kind, "The collective"), {"all2all", "scatter", "gather", "broadcast"})
       ->type_name("all2all|scatter|gather|broadcast")
       ->required();
   options->machine.add_to(command);

@@ -26,6 +26,8 @@
 namespace yoke::cli {
 namespace {
 
+using namespace apps;
+
 struct Options : Pricing {
   std::string file;
   std::optional<std::string> output;

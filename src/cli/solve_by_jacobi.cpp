@@ -8,14 +8,16 @@
 #include <yoke/stencil/checkpoint.hpp>
 
 #include "interrupt.hpp"
+#include "relaxation/loading.hpp"
+#include "relaxation/relaxation.hpp"
+#include "relaxation/residual.hpp"
 #include "solution_files.hpp"
 #include "solve_by_jacobi.hpp"
-#include "solver/loading.hpp"
-#include "solver/relaxation.hpp"
-#include "solver/residual.hpp"
 
 namespace yoke::cli {
 namespace {
+
+using namespace apps;
 
 /// A test that no norm passes. Running until it makes the norm exact, and an overflow an error.
 StopTest never(const Reduction<double>& squares) { return root(squares) <= -1.0; }

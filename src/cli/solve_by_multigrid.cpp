@@ -9,14 +9,16 @@
 #include <yoke/solve/poisson.hpp>
 
 #include "interrupt.hpp"
+#include "relaxation/loading.hpp"
+#include "relaxation/rounding.hpp"
 #include "solution_files.hpp"
 #include "solve_by_jacobi.hpp"
 #include "solve_by_multigrid.hpp"
-#include "solver/loading.hpp"
-#include "solver/rounding.hpp"
 
 namespace yoke::cli {
 namespace {
+
+using namespace apps;
 
 std::vector<Ends<double>> boundaries_of(const Problem& problem) {
   std::vector<Ends<double>> boundaries;

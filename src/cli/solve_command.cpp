@@ -43,10 +43,11 @@ void add_problem_options(CLI::App& command, ProblemOptions& problem) {
   command.add_option("--screening", problem.screening, "s; 0 unless given")->check(non_negative_number());
   add_list("--spacing", problem.spacing, "The distance between cells, for all axes or for each; 1 unless given")
       ->type_name("H|x=H,y=H,z=H");
-  add_list("--periodic", problem.periodic, "The axes that wrap around, such as x,y; x is the last")
-      ->transform(CLI::IsMember({"x", "y", "z"}, CLI::ignore_case));
-  add_list("--zero-flux", problem.zero_flux, "The sides that nothing crosses, such as x,y-,z+; others are fixed")
-      ->transform(CLI::IsMember({"x", "x-", "x+", "y", "y-", "y+", "z", "z-", "z+"}, CLI::ignore_case));
+  one_of(add_list("--periodic", problem.periodic, "The axes that wrap around, such as x,y; x is the last"),
+         {"x", "y", "z"});
+  one_of(
+      add_list("--zero-flux", problem.zero_flux, "The sides that nothing crosses, such as x,y-,z+; others are fixed"),
+      {"x", "x-", "x+", "y", "y-", "y+", "z", "z-", "z+"});
   command.add_flag("--remove-mean", problem.remove_mean,
                    "Subtract f's mean where there would otherwise be no solution");
 }

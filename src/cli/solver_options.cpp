@@ -23,14 +23,16 @@ void add_solver_options(CLI::App& command, SolverOptions& options) {
       ->type_name("FILE.png")
       ->check(file_name());
   add_devices_option(command, options.devices);
-  command.add_option("--model", options.step.model, "How the devices communicate; `yoke devices` lists the models")
+  suggest(
+      command.add_option("--model", options.step.model, "How the devices communicate; `yoke devices` lists the models"),
+      model_names())
       ->capture_default_str();
   add_count(command, "--depth", options.step.depth,
             "The most sweeps in one pass over memory; yoke chooses unless given");
-  command
-      .add_option_function<std::string>(
-          "--tune", [&options](const std::string& mode) { options.step.tune.mode = parse_tune(mode); },
-          "auto uses the cache, and tunes a run that is long enough to repay it; force always tunes")
+  suggest(command.add_option_function<std::string>(
+              "--tune", [&options](const std::string& mode) { options.step.tune.mode = parse_tune(mode); },
+              "auto uses the cache, and tunes a run that is long enough to repay it; force always tunes"),
+          {"off", "auto", "force"})
       ->type_name("off|auto|force");
   add_timeout_option(command);
   command.add_flag("--explain", options.explain, "Say how the work is split and moved, and why");

@@ -60,9 +60,9 @@ void run(const Options& options) {
 void add_tune_command(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   CLI::App& command = add_command(app, "tune", "Show or empty the cache of tuned choices", "yoke tune list");
-  command.add_option("ACTION", options->action, "The cache is in $YOKE_CACHE_DIR, else in the XDG cache folder")
-      ->required()
-      ->check(CLI::IsMember({"list", "clear"}));
+  one_of(command.add_option("ACTION", options->action, "The cache is in $YOKE_CACHE_DIR, else in the XDG cache folder")
+             ->required(),
+         {"list", "clear"});
   command.add_flag("--json", options->json, "Print one JSON object");
   command.callback([options] { run(*options); });
 }

@@ -1,1 +1,1 @@
-yoke_add_library(diagnose SOURCES bandwidth.cpp chart.cpp collective_trial.cpp PUBLIC yoke::collective)
+yoke_add_library(diagnose SOURCES bandwidth.cpp collective_trial.cpp PUBLIC yoke::collective)

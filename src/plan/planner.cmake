@@ -7,7 +7,7 @@ if(YOKE_WITH_CLP)
 endif()
 
 set(planner_sources arborescence.cpp chunking.cpp collective_plan.cpp flow.cpp network.cpp pair_counts.cpp pipeline.cpp
-                    plan_json.cpp plan_svg.cpp planner.cpp schedule.cpp strands.cpp)
+                    plan_json.cpp planner.cpp schedule.cpp strands.cpp)
 if(YOKE_WITH_CLP AND YOKE_CLP_INCLUDE_DIR AND YOKE_CLP_LIBRARY)
   list(APPEND planner_sources clp_library.cpp optimise_clp.cpp)
   set(planner_has_clp ON)

@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 yoke_add_library(topology
-  SOURCES amd_tables.cpp xgmi.cpp link_matrix.cpp machine.cpp machine_json.cpp paste.cpp read_machine.cpp svg.cpp
-          svg_canvas.cpp table.cpp
+  SOURCES amd_tables.cpp link_matrix.cpp machine.cpp machine_json.cpp paste.cpp read_machine.cpp
+          table.cpp xgmi.cpp
   PUBLIC yoke::core
   PRIVATE nlohmann_json::nlohmann_json)

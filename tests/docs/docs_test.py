@@ -115,7 +115,12 @@ class Docs(unittest.TestCase):
             for path in ROOT.glob("include/**/*.hpp")
             if "detail" not in path.relative_to(ROOT).parts
         }
-        left_out = {"yoke/mpi.hpp", "yoke/diagnose/chart.hpp", "yoke/diagnose/collective_trial.hpp"}
+        left_out = {
+            "yoke/mpi.hpp",
+            "yoke/draw/chart.hpp",
+            "yoke/diagnose/collective_trial.hpp",
+            "yoke/stencil/experiment.hpp",
+        }
         self.assertEqual(public - included_by("yoke/yoke.hpp", set()), left_out)
 
     def test_each_mistake_is_one_error_in_plain_words(self):

@@ -13,9 +13,6 @@ cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 
 set(parsers
   assembly/devices.cpp
-  cli/kmers/lines.cpp cli/kmers/sequences.cpp
-  cli/price/closed_form.cpp cli/price/csv.cpp cli/price/numbers.cpp cli/price/option_file.cpp
-  cli/price/unread_column.cpp
   io/array.cpp io/convert.cpp io/npy_header.cpp io/npy_reader.cpp
   plan/collective_plan.cpp plan/plan_json.cpp plan/strands.cpp
   stencil/files/checkpoint_header.cpp
@@ -24,9 +21,14 @@ set(parsers
   tune/entry_json.cpp
 )
 list(TRANSFORM parsers PREPEND ${root}src/)
+set(application_parsers
+  kmers/lines.cpp kmers/sequences.cpp
+  price/closed_form.cpp price/csv.cpp price/numbers.cpp price/option_file.cpp price/unread_column.cpp
+)
+list(TRANSFORM application_parsers PREPEND ${root}apps/)
 
-add_executable(fuzz main.cpp parsers.cpp ${parsers})
-target_include_directories(fuzz PRIVATE ${root}include ${root}src ${root}src/cli)
+add_executable(fuzz main.cpp parsers.cpp ${parsers} ${application_parsers})
+target_include_directories(fuzz PRIVATE ${root}include ${root}src ${root}apps)
 target_compile_definitions(fuzz PRIVATE _GLIBCXX_ASSERTIONS)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(fuzz PRIVATE ${sanitizers} -gline-tables-only)

@@ -74,21 +74,21 @@ void npy(std::string_view bytes) {
 
 /// FASTA and FASTQ, plain or gzipped.
 void sequences(std::string_view bytes) {
-  cli::SequenceFile file(as_file(bytes));
-  cli::Bases bases;
+  apps::SequenceFile file(as_file(bytes));
+  apps::Bases bases;
   while (file.read(bases, bases.size() + 20)) {
   }
-  expect("bases are codes", [&] { return std::ranges::all_of(bases, [](int base) { return base <= cli::gap; }); });
+  expect("bases are codes", [&] { return std::ranges::all_of(bases, [](int base) { return base <= apps::gap; }); });
 }
 
 /// The CSV of `yoke price`.
 void options(std::string_view text) {
-  const cli::OptionFile file = cli::parse_option_file(text);
+  const apps::OptionFile file = apps::parse_option_file(text);
   expect("each row is an option", [&] { return file.rows.size() == file.options.size(); });
-  for (const cli::Option& option : file.options) {
+  for (const apps::Option& option : file.options) {
     expect("an option can be priced", [&] {
       return option.spot > 0 && option.volatility > 0 && option.years > 0 && option.steps >= 1 &&
-             std::isfinite(cli::closed_form(option).value_or(0));
+             std::isfinite(apps::closed_form(option).value_or(0));
     });
   }
 }

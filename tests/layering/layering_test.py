@@ -13,7 +13,7 @@ TIERS = [
     ["core"],
     ["topology"],
     ["plan"],
-    ["runtime"],
+    ["runtime", "draw"],
     ["comm"],
     ["io"],
     ["tune", "collective"],
@@ -21,13 +21,12 @@ TIERS = [
     ["solve"],
     ["assembly"],
     ["python"],  # a second front end to the layers' own machinery, so unlike a program it may use private headers
-    ["cli", "examples", "bench"],
+    ["apps", "examples"],
+    ["bench"],
+    ["cli"],
 ]
 TIER = {layer: tier for tier, layers in enumerate(TIERS) for layer in layers}
-PROGRAMS = TIERS[-1]
-
-# Sends a device's halo to itself, so that one GPU can time a transport.
-EXPERIMENT = "include/yoke/stencil/detail/experiment.hpp"
+PROGRAMS = ["apps", "examples", "bench", "cli"]
 
 # Each family of implementations, and the layer that holds its interface.
 INTERFACE = {"backends": "runtime", "transports": "comm"}
@@ -50,7 +49,7 @@ VENDORS = {
     r"sycl/": ["src/backends/sycl/*", "include/*/detail/sycl_*.hpp"],
     r"hdf5\.h|png\.h": ["src/io/*"],
     r"CLI/": ["src/cli/*"],
-    r"fmt/|nlohmann/|hwloc|zlib|coin/|Clp": ["src/*", "python/src/*"],
+    r"fmt/|nlohmann/|hwloc|zlib|coin/|Clp": ["src/*", "apps/*", "python/src/*"],
 }
 
 # The files that may name a device's kind. All others ask DeviceInfo what the device can do.
@@ -75,11 +74,7 @@ def project_fault(path, included):
         return None
     if theirs.split("/")[0] in INTERFACE:
         return None if mine == "assembly" else "only assembly names an implementation"
-    if mine == "bench" and included.startswith(("src/cli/solver/", "src/cli/kmers/")):  # they time the commands
-        return None
-    if (mine, theirs) == ("bench", "examples") or (mine, included) == ("bench", EXPERIMENT):
-        return None
-    if mine in PROGRAMS and (not included.startswith("include/") or "/detail/" in included):
+    if mine in PROGRAMS and theirs not in PROGRAMS and (not included.startswith("include/") or "/detail/" in included):
         return "programs use only public headers"
     if interface := INTERFACE.get(mine.split("/")[0]):
         return None if TIER[theirs] <= TIER[interface] else "an implementation depends only on the interfaces"
@@ -103,7 +98,7 @@ def faults(files):
         if re.search(r"\b(kernel_kind|KernelKind)\b", text) and not any(fnmatch(path, each) for each in KIND_PLACES):
             found.append(f"{path} asks which kind a device is: ask DeviceInfo what it can do, or use for_kernels_of")
         for header in re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', text, re.MULTILINE):
-            folders = [posixpath.dirname(path), "include", "src", ".", "src/cli", "examples", "python/src"]
+            folders = [posixpath.dirname(path), "include", "src", ".", "apps", "bench", "examples", "python/src"]
             candidates = (posixpath.normpath(f"{folder}/{header}") for folder in folders)
             included = next((candidate for candidate in candidates if candidate in files), None)
             if fault := project_fault(path, included) if included else vendor_fault(path, header):
@@ -115,7 +110,7 @@ class Layering(unittest.TestCase):
     def test_the_project(self):
         files = {
             path.relative_to(ROOT).as_posix(): path.read_text()
-            for folder in ("include", "src", "examples", "bench", "python")
+            for folder in ("include", "src", "apps", "examples", "bench", "python")
             for path in (ROOT / folder).rglob("*")
             if path.suffix in (".hpp", ".cpp", ".cuh", ".cu")
         }
@@ -127,7 +122,10 @@ class Layering(unittest.TestCase):
         public = ["core/a.hpp", "comm/a.hpp", "comm/detail/a.hpp", "table/a.hpp", "all.hpp"]
         private = ["comm/a.hpp", "backends/cpu/a.hpp", "transports/common/a.hpp"]
         headers = dict.fromkeys([f"include/yoke/{each}" for each in public] + [f"src/{each}" for each in private], "")
+        headers |= {"src/cli/a.hpp": "", "apps/price/a.hpp": ""}
         for path, header, fault in [
+            ("bench/x.cpp", '"price/a.hpp"', None),
+            ("bench/x.cpp", '"cli/a.hpp"', "cli is not below bench"),
             ("src/stencil/x.cpp", "<yoke/comm/detail/a.hpp>", None),
             ("src/runtime/x.cpp", "<yoke/comm/a.hpp>", "comm is not below runtime"),
             ("src/runtime/x.cpp", '"../comm/a.hpp"', "comm is not below runtime"),

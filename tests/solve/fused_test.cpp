@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <yoke/assembly/devices.hpp>
-#include <yoke/stencil/detail/experiment.hpp>
+#include <yoke/stencil/experiment.hpp>
 
 #include "solve/problems.hpp"
 #include "stencil/compile/compiler.hpp"

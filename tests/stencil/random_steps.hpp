@@ -3,7 +3,7 @@
 // Steps of one to six stages, with random footprints, boxes, boundaries, types, points and splits, beside the same
 // computation one cell at a time.
 
-#include <yoke/stencil/detail/experiment.hpp>
+#include <yoke/stencil/experiment.hpp>
 
 #include "stencil/scenarios.hpp"
 

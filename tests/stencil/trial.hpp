@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include <yoke/stencil/detail/experiment.hpp>
+#include <yoke/stencil/experiment.hpp>
 
 #include "stencil/programs.hpp"
 

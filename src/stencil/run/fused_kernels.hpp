@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include <yoke/stencil/detail/experiment.hpp>
+#include <yoke/stencil/experiment.hpp>
 
 #include "stencil/bound_step.hpp"
 #include "stencil/compile/device/pipeline_args.hpp"

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include <yoke/stencil/detail/experiment.hpp>
+#include <yoke/stencil/experiment.hpp>
 
 #include "stencil/run/executor.hpp"
 

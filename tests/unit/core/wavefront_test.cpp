@@ -66,7 +66,6 @@ T __shfl(T value, int source, int width) {
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, misc-use-internal-linkage)
 #define YOKE_AMD
 
-#pragma GCC diagnostic ignored "-Wunknown-pragmas"
 #include <yoke/core/detail/warp.cuh>
 
 namespace yoke::detail {

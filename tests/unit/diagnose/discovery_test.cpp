@@ -154,7 +154,7 @@ TEST(DiscoverMachine, TheRealNvmlKnowsEachGpu) {
   if (built.devices.empty()) GTEST_SKIP() << "no GPU";
   Machine machine = discover_machine(built.devices);
   const Machine discovered = machine;
-  detail::add_nvlinks(machine);  // discovery itself does not ask about a lone GPU
+  detail::add_nvlinks(machine, "libnvidia-ml.so.1");  // discovery itself does not ask about a lone GPU
   EXPECT_TRUE(machine == discovered);
 }
 

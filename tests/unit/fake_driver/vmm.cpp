@@ -25,7 +25,7 @@ CUresult create_memory(CUmemGenericAllocationHandle* handle, std::size_t /*bytes
   return CUDA_SUCCESS;
 }
 
-CUresult release(CUmemGenericAllocationHandle /*handle*/) { return CUDA_SUCCESS; }
+CUresult release_handle(CUmemGenericAllocationHandle /*handle*/) { return CUDA_SUCCESS; }
 
 CUresult export_handle(void* shareable, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType type,
                        unsigned long long /*flags*/) {
@@ -50,7 +50,7 @@ void* vmm_call(std::string_view name) {
       {"cuCtxGetDevice", reinterpret_cast<void*>(current_device)},
       {"cuMemGetAllocationGranularity", reinterpret_cast<void*>(granularity)},
       {"cuMemCreate", reinterpret_cast<void*>(create_memory)},
-      {"cuMemRelease", reinterpret_cast<void*>(release)},
+      {"cuMemRelease", reinterpret_cast<void*>(release_handle)},
       {"cuMemExportToShareableHandle", reinterpret_cast<void*>(export_handle)},
       {"cuMemImportFromShareableHandle", reinterpret_cast<void*>(import_handle)},
   };

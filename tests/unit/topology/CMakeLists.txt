@@ -1,1 +1,1 @@
-yoke_add_test(topology SOURCES topology_test.cpp LIBRARIES yoke::topology)
+yoke_add_test(topology SOURCES topology_test.cpp LIBRARIES yoke::draw yoke::topology)
