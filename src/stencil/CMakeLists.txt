@@ -49,7 +49,8 @@ endif()
 file(GLOB public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
      ${PROJECT_SOURCE_DIR}/include/yoke/stencil/detail/device/*)
 list(APPEND public_headers yoke/core/box.hpp yoke/core/function.hpp yoke/core/rounding.hpp yoke/core/detail/prelude.hpp
-                           yoke/core/detail/compiler.hpp yoke/core/detail/warp.cuh yoke/core/detail/warp.hpp
+                           yoke/core/detail/compiler.hpp yoke/core/detail/kernel_parameter.cuh
+                           yoke/core/detail/warp.cuh yoke/core/detail/warp.hpp
                            yoke/stencil/access.hpp)
 set(private_headers stencil/compile/device/pipeline_args.hpp stencil/compile/device/tile_thread.cuh
                     stencil/compile/device/words.cuh)

@@ -19,7 +19,7 @@ class Devices(CommandTest):
         self.assertEqual(sum(not reason for reason in reasons.values()), 6)
         self.assertIn("this team has 3", reasons["single_gpu"])
         self.assertIn("mpirun -n 3", reasons["nccl"])
-        self.assertIn("CUDA GPUs", reasons["p2p_graphs"])
+        self.assertIn("HIP GPUs", reasons["p2p_graphs"])
 
     def test_without_peer_access_the_p2p_models_name_the_pair(self):
         (self.folder / "pair.txt").write_text(TWO_WITHOUT_ACCESS)

@@ -54,7 +54,7 @@ class CheckpointTest(EquationTest):
 
 class Resuming(CheckpointTest):
     def test_on_other_devices(self):
-        screened = problem_of(Equation((50, 41), zero_flux=("x", "y"), spacing=(1, 2), screening=0.01))
+        screened = problem_of(Equation((150, 141), zero_flux=("x", "y"), spacing=(1, 2), screening=0.01))
         for problem in [obstacles((60, 70)), obstacles((20, 21, 22)), screened, problem_of(Equation((70, 60)))]:
             with self.subTest(shape=problem[0].shape):
                 self.check_relay(problem, [("cpu/3", []), ("cpu", []), ("cpu/2", [])])
@@ -108,7 +108,7 @@ class FromJacobi(CheckpointTest):
         self.assertEqual(self.solve(*problem, *RESUME)[1]["iterations"], 0)
 
     def test_a_solve_from_that_guess_resumes_to_its_bits(self):
-        problem = problem_of(Equation((30, 31), ("x", "y")))
+        problem = problem_of(Equation((130, 131), ("x", "y")))
         jacobi = *self.command(*problem), *CHECKPOINT, "--start-afresh", "--sweeps", 30
         self.succeeds(*jacobi)
         unbroken = self.solve(*problem, *RESUME)

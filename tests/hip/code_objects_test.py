@@ -35,7 +35,9 @@ def read(tool, option, code):
 
 def kernels_in(code):
     for entry in re.split(r"^  - (?=\.a)", read("READELF", "--notes", code), flags=re.MULTILINE)[1:]:
-        yield dict(re.findall(r"^ {4}\.(\w+): +(\S+)", entry, re.MULTILINE))
+        places = re.findall(r"\.offset: +(\d+)\s+\.size: +(\d+)\s+\.value_kind: +by_value", entry)
+        parameters = [(int(offset), int(size)) for offset, size in places]
+        yield dict(re.findall(r"^ {4}\.(\w+): +(\S+)", entry, re.MULTILINE), parameters=parameters)
 
 
 class CodeObjects(unittest.TestCase):
@@ -60,6 +62,16 @@ class CodeObjects(unittest.TestCase):
     def test_no_kernel_spills_vector_registers(self):
         spills = {kernel["name"]: kernel["vgpr_spill_count"] for kernel in self.kernels}
         self.assertEqual({name: count for name, count in spills.items() if count != "0"}, {})
+
+    def test_no_kernel_copies_its_parameters_to_each_thread(self):
+        scratch = {kernel["name"]: int(kernel["private_segment_fixed_size"]) for kernel in self.kernels}
+        self.assertEqual({name: size for name, size in scratch.items() if size > 128}, {})
+
+    def test_parameters_lie_where_kernels_look_for_them(self):
+        for kernel in self.kernels:
+            if "plain_sweep" in kernel["name"]:
+                (first, size), (second, _), _ = kernel["parameters"]
+                self.assertEqual((first, second), (0, -(-size // 8) * 8), kernel["name"])
 
     def test_no_multiply_and_add_are_contracted(self):
         checked = set()

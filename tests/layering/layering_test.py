@@ -36,6 +36,7 @@ CUDA_FOLDERS = ["src/backends/gpu/cuda/*", "src/transports/nccl/*", "src/transpo
 VENDORS = {
     r"cuda|cub/|thrust/|cooperative_groups|curand|cufft|cublas|nvml|nvtx": [
         *CUDA_FOLDERS,
+        "src/backends/gpu/hip/nvidia_runtime.hpp",
         "*.cuh",
         "python/src/interop/cuda.cpp",
     ],

@@ -32,9 +32,9 @@ Team team_of(std::vector<Device> devices, std::shared_ptr<ProcessGroup> group) {
 }
 
 /// Each rank sees only its own GPU.
-Team ranks(bool are_mig_slices = false) {
+Team ranks(bool are_slices = false) {
   auto world = std::make_shared<MpiGroup>(MPI_COMM_WORLD);
-  fake::reset({.visible = {world->rank()}, .are_mig_slices = are_mig_slices});
+  fake::reset({.visible = {world->rank()}, .are_slices = are_slices});
   return team_of(gpu::open_with(fake::box_kernels())->devices(), std::move(world));
 }
 

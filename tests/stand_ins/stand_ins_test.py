@@ -35,6 +35,11 @@ class StandIns(CommandTest):
     def test_slices_of_a_mig_share_an_address(self):
         self.goes_on_to_mpi("mig", "ranks 0 and 1 share a GPU, or slices of one")
 
+    def test_ranks_that_nccl_takes_for_different_hosts_may_share_an_address(self):
+        as_own_host = ["sh", "-c", 'NCCL_HOSTID=$$ exec "$@"', "sh"]
+        self.environment["LD_LIBRARY_PATH"] = os.environ["STAND_INS"]
+        self.assertIn("nccl by", self.succeeds("mig", launcher=[*mpirun(2), *as_own_host], timeout=50).stdout)
+
     def test_nccl_by_name_is_refused_with_the_cause(self):
         outcome, _ = self.scenario("nccl", STAND_IN_NCCL="isolated")
         self.assertRegex(outcome, "^model nccl cannot run: on rank 1, .*invalid device ordinal")

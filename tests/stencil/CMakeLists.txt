@@ -59,7 +59,7 @@ endif()
 
 if(TARGET MPI::MPI_CXX AND YOKE_BUILD_COMMAND)
   add_executable(stencil_ranks ranks.cpp)
-  target_link_libraries(stencil_ranks PRIVATE stencil_trials yoke::transport_nccl)
+  target_link_libraries(stencil_ranks PRIVATE stencil_trials)
   yoke_set_up_test_program(stencil_ranks)
   yoke_add_python_test(multirank.stencils ranks_test.py
     ENVIRONMENT MPIEXEC=${MPIEXEC_EXECUTABLE} STENCILS=$<TARGET_FILE:test_stencil>

@@ -99,6 +99,8 @@ TEST_F(Lifting, ALoopThatTheDataEndsIsNoticed) {
   const Footprint& footprint = footprint_of(stage_of(Lifted::subcycles));
   EXPECT_EQ(footprint.obstacle, "");
   EXPECT_TRUE(footprint.may_not_end);
+  EXPECT_TRUE(footprint_of(stage_of(Lifted::countdown)).may_not_end);
+  EXPECT_FALSE(footprint_of(stage_of(Lifted::counted_loop)).may_not_end);
   EXPECT_FALSE(footprint_of(stage_of(Lifted::multiply_and_add)).may_not_end);
 }
 

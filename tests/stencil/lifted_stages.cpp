@@ -38,6 +38,16 @@ struct Subcycle {
   }
 };
 
+/// Its loop ends at a number, and starts at one too unless the data says where.
+template <bool ByData>
+struct Countdown {
+  YOKE_FUNCTION void operator()(Star<double, 1> u, Out<double> next) const {
+    double value = u(0, 1);
+    for (auto turns = ByData ? static_cast<std::size_t>(u(0)) : 1000; turns > 0; --turns) value = 1 / (2 + value);
+    next = value;
+  }
+};
+
 struct ManyInstructions {
   std::int16_t weights[5] = {-300, 7, 29'000, -1, 512};
   float scale = 0.3F;
@@ -54,6 +64,10 @@ struct ManyInstructions {
         break;
       case 3:
         whole = static_cast<std::int16_t>(std::rotl(hash, 13) >> 17);
+        break;
+      case 5:
+        whole = static_cast<std::int16_t>(((whole > 7) - (whole < 7)) * std::countr_zero(hash) +
+                                          std::countl_zero(hash << 5));
         break;
       case 6:
         whole = static_cast<std::int16_t>(std::clamp<int>(whole >> 2, -100, std::popcount(hash)));
@@ -83,6 +97,8 @@ Action lifted_stage(Lifted which, const Box<2>& box, const Field<double>& u) {
   if (which == Lifted::multiply_and_add) return stage(box, MultiplyAndAdd{}, u, next(u));
   if (which == Lifted::library_calls) return stage(box, CallLibrary{}, u, next(u));
   if (which == Lifted::subcycles) return stage(box, Subcycle{}, u, next(u));
+  if (which == Lifted::countdown) return stage(box, Countdown<true>{}, u, next(u));
+  if (which == Lifted::counted_loop) return stage(box, Countdown<false>{}, u, next(u));
   if (which == Lifted::many_instructions) return stage(box, ManyInstructions{}, u, next(u));
   return stage(box, ReadVariable{}, u, next(u));
 }

@@ -11,9 +11,7 @@
 #include <yoke/assembly/team.hpp>
 #include <yoke/core/error.hpp>
 
-#include "comm/members.hpp"
 #include "stencil/trial.hpp"
-#include "transports/nccl/nccl.hpp"
 
 namespace yoke::test {
 namespace {
@@ -55,17 +53,6 @@ void copy_file() {
              (own_figure("status", "VmHWM:") - peak_before) * 1024);
 }
 
-/// Prints what NCCL would say if each rank's only device, number 0, were the GPU that GPU_UUID names.
-void nccl_obstacle() {
-  const Team team = all_devices("cpu");
-  team.processes().collectively("asking NCCL", [&] {
-    detail::Members members(devices("cpu"), {std::shared_ptr<void>(), &team.processes()});
-    for (detail::Member& member : members.all) member.libraries = GpuLibraries::cuda;
-    members.all[members.first_local()].uuid = std::getenv("GPU_UUID");
-    fmt::print("NCCL: {}\n", detail::nccl_transport().obstacle(members, {}));
-  });
-}
-
 void run(const std::string& name) {
   const std::map<std::string, std::function<void()>> scenarios{
       {"healthy", [] { run_long([] {}); }},
@@ -74,7 +61,6 @@ void run(const std::string& name) {
       {"is_killed", [] { run_long([] { std::raise(SIGKILL); }); }},
       {"stalls", [] { run_long([] { std::this_thread::sleep_for(std::chrono::minutes(5)); }); }},
       {"copy_file", copy_file},
-      {"nccl_obstacle", nccl_obstacle},
   };
   scenarios.at(name)();
 }

@@ -15,11 +15,6 @@ from support import CommandTest
 PATIENCE = 30
 
 
-def with_variable(name, value):
-    """Words for the end of a launcher. `value` is expanded by each rank's shell."""
-    return ["sh", "-c", f'{name}={value} exec "$@"', "sh"]
-
-
 class RanksTest(CommandTest):
     def write_machine(self, *devices):
         (self.folder / "machine.json").write_text(json.dumps({"version": 1, "devices": devices, "links": []}))
@@ -70,18 +65,6 @@ class Steps(CommandTest):
             self.assertLess(cells.nbytes / 4, int(held))
             self.assertLess(int(held), cells.nbytes * 0.75)  # a quarter, and slabs of an eighth
         self.assertEqual(np.load(self.folder / "out.npy").tobytes(), cells.tobytes())
-
-    def test_gpus_are_told_apart_by_uuid_and_host(self):
-        def refusals(*settings):
-            launcher = [*mpirun(2), *(word for setting in settings for word in with_variable(*setting))]
-            output = self.succeeds("nccl_obstacle", launcher=launcher).stdout
-            if "has no NCCL" in output:
-                self.skipTest(output)
-            return output.count("ranks 0 and 1 share a GPU")
-
-        self.assertEqual(refusals(("GPU_UUID", "same")), 2)
-        self.assertEqual(refusals(("GPU_UUID", "$$")), 0)
-        self.assertEqual(refusals(("GPU_UUID", "same"), ("NCCL_HOSTID", "$$")), 0)
 
 
 class Commands(RanksTest):

@@ -126,13 +126,14 @@ class Ranks(Jobs):
 
     def test_ranks_that_read_different_input_are_refused(self):
         for name, bases in [("one", "ACGTACGT"), ("shorter", "ACGTACG"), ("other", "ACGTTCGT"), ("empty", "")]:
-            (self.folder / name).write_text(f">x\n{bases}\n")
-        options = ["-k", 3, "--devices", "cpu", "--dump", "dump"]
+            (self.folder / name).mkdir()
+            (self.folder / name / "reads").write_text(f">x\n{bases}\n")
+        options = ["kmers", "reads", "-k", 3, "--devices", "cpu", "--dump", self.folder / "dump"]
         for second in ("shorter", "other", "empty"):
-            another_rank = [":", "-n", 1, self.program, "kmers", second, *options]
-            result = self.outcome("kmers", "one", *options, *another_rank, launcher=mpirun(1))
+            another_rank = [":", "-n", 1, "-wdir", self.folder / second, self.program, *options]
+            result = self.outcome(*options, *another_rank, launcher=[*mpirun(1), "-wdir", self.folder / "one"])
             self.assertEqual(result.returncode, 2, result)
-            self.assertIn("the ranks read different input", result.stderr)
+            self.assertIn("reads is not the same on all ranks", result.stderr)
             self.assertFalse((self.folder / "dump").exists())
 
     def test_a_bad_file_ends_every_rank(self):

@@ -64,7 +64,7 @@ class Cache(TuneTest):
     def test_a_stage_is_keyed_by_its_functor_and_operands(self):
         self.tuning("force")
         operands = "star radius 1 #0 (float32), next #0 (float32), sum (8 bytes)"
-        action = {"name": "action", "value": f"yoke::cli::Laplace<float, 2> on [0:22, 1:23]: {operands}"}
+        action = {"name": "action", "value": f"yoke::apps::Laplace<float, 2> on [0:22, 1:23]: {operands}"}
         self.assertIn(action, self.entries()[0]["key"])
 
     def test_the_devices_make_the_key_and_the_variables_do_not(self):

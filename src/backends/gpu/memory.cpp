@@ -82,7 +82,6 @@ class DevicePool final : public detail::PoolImpl {
   }
 
   api::Status give_access(const Gpu& peer, bool enabled) {
-    if (!enabled && !api::revokes_access_to_pools) return api::success;
     const api::PoolAccess access{location_of(peer), enabled ? api::full_access : api::no_access};
     return api::set_pool_access(pool_.get(), &access, 1);
   }
@@ -92,7 +91,8 @@ class DevicePool final : public detail::PoolImpl {
   std::vector<Gpu*> peers_;
 };
 
-/// CUDA 12 and HIP have no stream-ordered pinned or managed memory, and a vGPU none at all. So freeing waits for the
+/// CUDA 12 has no stream-ordered pinned or managed memory, a vGPU none at all, and ROCm none that peers can share.
+/// So freeing waits for the
 /// stream.
 class BlockingPool final : public detail::PoolImpl {
  public:
@@ -150,7 +150,7 @@ void release(Gpu& gpu, void* data, MemoryKind kind) {
 }
 
 std::unique_ptr<detail::PoolImpl> make_pool(const Device& device, MemoryKind kind) {
-  if (kind == MemoryKind::device && gpu_of(device.impl()).attribute(api::has_pools) != 0)
+  if (kind == MemoryKind::device && api::shares_pools && gpu_of(device.impl()).attribute(api::has_pools) != 0)
     return std::make_unique<DevicePool>(device);
   return std::make_unique<BlockingPool>(device, kind);
 }

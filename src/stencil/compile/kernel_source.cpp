@@ -15,7 +15,8 @@ using namespace yoke::detail;
 
 {functors}
 extern "C" __global__ void __launch_bounds__({threads}, residents({resident}))
-{name}(const YOKE_GRID_CONSTANT PipelineArgs args) {{
+{name}(const YOKE_GRID_CONSTANT PipelineArgs given) {{
+  const PipelineArgs& args = uncopied(given);
   if (args.skip != nullptr && *args.skip != 0) return;
   using Thread = TileThread<{lanes}, {width}, {rows}, {warps}, {periodic}, {wrapping}>;
   const GpuTile& tile = args.tiles[blockIdx.x];

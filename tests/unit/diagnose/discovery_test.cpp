@@ -73,7 +73,7 @@ TEST_F(Discovery, TellsAmdsDirectLinksFromItsLongerRoutes) {
   Machine machine = unwired().select(std::vector{5, 3, 2, 1, 0});
   machine.link(4, 3).peer_access = false;
   detail::add_wiring(machine, GpuLibraries::rocm, YOKE_MOCK_AMD_SMI);
-  EXPECT_EQ(row(machine, 3), "SYS PHB XGMI1 LOCAL XGMI4 ");
+  EXPECT_EQ(row(machine, 3), "SYS PHB XGMI LOCAL XGMI4 ");
   EXPECT_EQ(machine.link(3, 4).gb_per_second(), 200);
   EXPECT_TRUE(machine.link(3, 4).peer_access && !machine.link(4, 3).peer_access);
   EXPECT_EQ(notices(), "");

@@ -113,7 +113,7 @@ TEST(FakeDriver, EachCallFailsInTurnAndIsReportedWithoutALeak) {
     ASSERT_NE((report + notices.text()).find("a fake failure"), std::string::npos) << "call " << call << ", " << name;
     names.insert(name);
   }
-  EXPECT_GE(names.size(), fake::is_hip ? 50 : 60) << "the scenario no longer reaches every kind of call";
+  EXPECT_GE(names.size(), fake::is_hip ? 40 : 60) << "the scenario no longer reaches every kind of call";
 }
 
 TEST(FakeDriver, RefusedAccessLeavesNoErrorAndThatDirectionIsStaged) {
@@ -156,7 +156,16 @@ TEST(FakeDriver, ANewPoolInheritsNoAccess) {
   const Stream stream(devices[0]);
   const MemoryPool pool(devices[0]);
   const Buffer memory(pool, 64, stream);
-  EXPECT_FALSE(fake::can_reach(1, memory.data()));
+  EXPECT_FALSE(pool.is_accessible_from(devices[1]));
+  EXPECT_EQ(fake::can_reach(1, memory.data()), fake::is_hip);
+}
+
+TEST(FakeDriver, EveryPeerKeepsItsAccess) {
+  const std::vector<Device> devices = open_devices();
+  const MemoryPool pool(devices[0]);
+  const Buffer memory(pool, 64, Stream(devices[0]));
+  for (const int peer : {1, 2}) pool.enable_access(devices[peer]);
+  for (const int peer : {1, 2}) EXPECT_TRUE(fake::can_reach(peer, memory.data()));
 }
 
 TEST(FakeDriver, AGpuWithoutPoolsStillSharesItsMemory) {

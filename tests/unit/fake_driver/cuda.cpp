@@ -190,7 +190,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     std::strcpy(properties->name, "Fake");
     properties->uuid.bytes[0] = static_cast<char>(physical);
     properties->uuid.bytes[15] = static_cast<char>(0xfe);
-    properties->pciBusID = 0xa0 + (state().setup.are_mig_slices ? 0 : physical);
+    properties->pciBusID = 0xa0 + (state().setup.are_slices ? 0 : physical);
     properties->totalGlobalMem = memory_bytes;
     properties->multiProcessorCount = multiprocessors;
     return cudaSuccess;

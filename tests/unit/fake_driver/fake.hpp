@@ -14,7 +14,8 @@
 // - Failing calls: a runtime call's error stays for cudaGetLastError. A destroying call that fails still destroys.
 //
 // As HIP it differs where ROCm's source does: device 0 is current until another is set, access to a pool cannot be
-// revoked, any memory has a device pointer, and kernels from modules have calls of their own.
+// revoked and goes to the latest peer alone, any memory has a device pointer, and kernels from modules have calls of
+// their own.
 //
 // Work runs as it is issued, or when its graph is launched; finding missing waits is the job of `sim`.
 
@@ -58,7 +59,7 @@ struct Setup {
   bool has_pools = true;
   int shared_bytes = is_hip ? 64 << 10 : 227 << 10;  ///< the most for a block
   bool has_serial_numbers = true;
-  bool are_mig_slices = false;  ///< of one card, and so at one PCI address
+  bool are_slices = false;  ///< of one card: MIG's have one PCI address, and an MI300's one UUID
 };
 
 inline constexpr std::size_t memory_bytes = std::size_t{256} << 20;

@@ -69,7 +69,9 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
 
 hipError_t hipDeviceGetPCIBusId(char* address, int size, int device) {
   return runtime_call(__func__, Needs::nothing, [&] {
-    *fmt::format_to_n(address, size - 1, "0000:{:02X}:00.0", 0xa0 + state().setup.visible.at(device)).out = '\0';
+    const int physical = state().setup.visible.at(device);
+    const auto [bus, function] = state().setup.are_slices ? std::pair(0, physical) : std::pair(physical, 0);
+    *fmt::format_to_n(address, size - 1, "0000:{:02X}:00.{}", 0xa0 + bus, function).out = '\0';
     return hipSuccess;
   });
 }
@@ -78,7 +80,8 @@ hipError_t hipDeviceGetUuid(hipUUID* uuid, hipDevice_t device) {
   return runtime_call(__func__, Needs::nothing, [&] {
     *uuid = {"XX"};
     if (state().setup.has_serial_numbers)
-      fmt::format_to(uuid->bytes, "{:02x}000000000000fe", state().setup.visible.at(device));
+      fmt::format_to(uuid->bytes, "{:02x}000000000000fe",
+                     state().setup.are_slices ? 0 : state().setup.visible.at(device));
     return hipSuccess;
   });
 }

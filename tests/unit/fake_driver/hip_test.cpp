@@ -19,8 +19,8 @@ std::vector<Device> open_under(const char* rocr, const char* hip) {
   std::vector<int> visible{0, 1, 2, 3};
   for (const auto& [name, mask] : {std::pair("ROCR_VISIBLE_DEVICES", rocr), std::pair("HIP_VISIBLE_DEVICES", hip)}) {
     mask != nullptr ? setenv(name, mask, 1) : unsetenv(name);
-    // The second counts among those that the first leaves, and if it is empty, it hides none.
-    if (mask == nullptr || (std::string_view(name).starts_with("HIP") && *mask == '\0')) continue;
+    if (mask == nullptr) continue;
+    // The second counts among those that the first leaves, and an empty one hides all.
     std::vector<int> chosen;
     for (const char digit : std::string(mask)) {
       if (digit != ',') chosen.push_back(visible.at(digit - '0'));
@@ -50,10 +50,9 @@ TEST(FakeHip, TheTunersKeyFollowsThePhysicalDevices) {
   EXPECT_EQ(key_under(nullptr, "2,3"), second_pair);
   EXPECT_EQ(key_under("1,2,3", "1,2"), second_pair);
   EXPECT_EQ(key_under("2,3", "0,1"), second_pair);
-  EXPECT_EQ(key_under("2,3", ""), second_pair);
   EXPECT_NE(key_under("0,1", "0,1"), second_pair);
   EXPECT_NE(key_under("3,2", nullptr), second_pair);
-  const std::string all = key_under(nullptr, "");
+  const std::string all = key_under("0,1,2,3", nullptr);
   EXPECT_EQ(key_under(nullptr, nullptr), all);
   EXPECT_NE(all, second_pair);
 }
@@ -61,14 +60,18 @@ TEST(FakeHip, TheTunersKeyFollowsThePhysicalDevices) {
 TEST(FakeHip, WithoutAGpuBothMasksAreQuoted) {
   EXPECT_TRUE(throws<Unavailable>([] { open_under("", ""); },
                                   R"(no GPU is visible with ROCR_VISIBLE_DEVICES="" and HIP_VISIBLE_DEVICES="")"));
+  EXPECT_TRUE(throws<Unavailable>([] { open_under(nullptr, ""); }, R"(visible with HIP_VISIBLE_DEVICES="")"));
+  EXPECT_TRUE(throws<Unavailable>([] { open_under("2,3", ""); }, R"(ROCR_VISIBLE_DEVICES="2,3" and HIP_)"));
   EXPECT_EQ(open_under(nullptr, nullptr).size(), 4);
 }
 
-TEST(FakeHip, CardsWithoutSerialNumbersAreStillToldApart) {
+TEST(FakeHip, DevicesWithoutSerialNumbersOfTheirOwnAreStillToldApart) {
   EXPECT_EQ(open_devices().back().info().uuid, "GPU-02000000000000fe");
-  fake::reset({.has_serial_numbers = false});
-  const std::vector<Device> devices = open_devices();
-  EXPECT_NE(devices[0].info().uuid, devices[1].info().uuid);
+  for (const fake::Setup& setup : {fake::Setup{.has_serial_numbers = false}, fake::Setup{.are_slices = true}}) {
+    fake::reset(setup);
+    const std::vector<Device> devices = open_devices();
+    EXPECT_NE(devices[0].info().uuid, devices[1].info().uuid);
+  }
 }
 
 TEST(FakeHip, KernelsAreToldOfWavefrontsAndSharedMemory) {

@@ -154,6 +154,7 @@ Status GPU(MemPoolSetAccess)(GPU(MemPool_t) pool, const GPU(MemAccessDesc) * acc
     }
     if (state().setup.without_access.contains(pair)) return GPU(ErrorInvalidDevice);
     if (state().setup.refusing_access.contains(pair)) return GPU(ErrorPeerAccessUnsupported);
+    if (is_hip) pool->peers.clear();
     pool->peers.insert(pair.first);
     return GPU(Success);
   });

@@ -217,7 +217,7 @@ __global__ void __launch_bounds__(split_threads, Tile::resident_blocks)
     move_ways(const Arrays arrays, const SplitLayout layout, const WayOf way_of, const unsigned range_tiles) {
   constexpr unsigned tile_size = Tile::items * split_threads;
   using Sorted = SortedTile<Arrays, tile_size, 1U << Bits>;
-  __shared__ alignas(Sorted) unsigned char storage[sizeof(Sorted)];  // keys and values may have constructors
+  alignas(Sorted) __shared__ unsigned char storage[sizeof(Sorted)];  // keys and values may have constructors
   Sorted& sorted = *reinterpret_cast<Sorted*>(storage);
 
   const unsigned range = blockIdx.x / range_tiles;

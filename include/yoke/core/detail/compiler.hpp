@@ -38,7 +38,7 @@ using ::memcpy;
 #define YOKE_PTX 0
 #endif
 
-/// Lets a kernel take the address of a constant parameter without copying it, as one for AMD's GPUs always can.
+/// Lets a kernel take the address of a constant parameter without copying it. For AMD's GPUs, see `uncopied`.
 #ifdef __CUDACC__
 #define YOKE_GRID_CONSTANT __grid_constant__
 #else

@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(loop_threads) for_kernel(const std::int64_t co
 template <class Fold>
 __global__ void __launch_bounds__(loop_threads) fold_kernel(const Fold fold) {
   using Value = Fold::Value;
-  __shared__ alignas(Value) unsigned char storage[fold_lanes * sizeof(Value)];  // a Value may have a constructor
+  alignas(Value) __shared__ unsigned char storage[fold_lanes * sizeof(Value)];  // a Value may have a constructor
   Value* lanes = reinterpret_cast<Value*>(storage);
   const unsigned lane = threadIdx.x;
 

@@ -24,7 +24,7 @@ inline constexpr Attribute cache_bytes = cudaDevAttrL2CacheSize;
 
 inline constexpr cudaError_t out_of_memory = cudaErrorMemoryAllocation;
 inline constexpr unsigned long long graph_flags = cudaGraphInstantiateFlagUseNodePriority;
-inline constexpr bool revokes_access_to_pools = true;
+inline constexpr bool shares_pools = true;
 
 inline cudaError_t allocate_pinned(void** data, std::size_t bytes) {
   return cudaHostAlloc(data, bytes, cudaHostAllocPortable | cudaHostAllocMapped);

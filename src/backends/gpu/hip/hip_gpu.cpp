@@ -16,11 +16,13 @@ namespace {
 /// The devices that were current before each `enter` of this thread. HIP has no stack of contexts.
 thread_local std::vector<int> left_devices;
 
-/// ROCm's are sixteen hexadecimal digits as text, or blank on a card that has no serial number.
+/// ROCm's are sixteen hexadecimal digits as text, or blank on a card that has no serial number. An MI300's partitions
+/// may all have the same, and then differ only in the function at the end of their address.
 std::string format_uuid(std::span<const char> bytes, const std::string& pci_address) {
-  if (std::ranges::all_of(bytes, [](unsigned char byte) { return std::isxdigit(byte) != 0; }))
-    return "GPU-" + std::string(bytes.begin(), bytes.end());
-  return "GPU-" + pci_address;
+  if (!std::ranges::all_of(bytes, [](unsigned char byte) { return std::isxdigit(byte) != 0; }))
+    return "GPU-" + pci_address;
+  const std::string function = pci_address.substr(pci_address.rfind('.'));
+  return "GPU-" + std::string(bytes.begin(), bytes.end()) + (function == ".0" ? "" : function);
 }
 
 class HipGpu final : public Gpu {

@@ -28,8 +28,8 @@ inline constexpr Attribute cache_bytes = hipDeviceAttributeL2CacheSize;
 
 inline constexpr hipError_t out_of_memory = hipErrorOutOfMemory;
 inline constexpr unsigned long long graph_flags = 0;
-/// ROCm refuses hipMemAccessFlagsProtNone, so a peer keeps its access for as long as the pool lasts.
-inline constexpr bool revokes_access_to_pools = false;
+/// In ROCm, giving one peer access to a pool can take it from the others, and revoking it is refused.
+inline constexpr bool shares_pools = false;
 
 /// Coherent whatever HIP_HOST_COHERENT says, since the host watches such memory while kernels write it.
 inline hipError_t allocate_pinned(void** data, std::size_t bytes) {

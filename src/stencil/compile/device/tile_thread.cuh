@@ -3,6 +3,7 @@
 // One thread's place in a tile, and all that a fused kernel does besides calling functors: loads, stores, boxes, and
 // passing values between threads.
 
+#include <yoke/core/detail/kernel_parameter.cuh>
 #include <yoke/core/detail/warp.cuh>
 
 #include "stencil/compile/device/pipeline_args.hpp"

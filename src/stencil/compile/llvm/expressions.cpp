@@ -71,6 +71,12 @@ const Patterns integer_intrinsics{
     {"smax", "std::max({s0}, {s1})"},
     {"abs", "{s0} < 0 ? 0 - {0} : {0}"},
     {"ctpop", "__builtin_popcountll({0})"},
+    {"scmp", "({s0} > {s1}) - ({s0} < {s1})"},
+    {"ucmp", "({0} > {1}) - ({0} < {1})"},
+    {"ctlz", "{0} == 0 ? {bits} : __builtin_clzll({0}) - (64 - {bits})"},
+    {"cttz", "{0} == 0 ? {bits} : __builtin_ctzll({0})"},
+    {"bswap", "__builtin_bswap64({0}) >> (64 - {bits})"},
+    {"uadd.sat", "{0} + std::min({1}, lowest<{bits}>(~{0}))"},
     {"usub.sat", "{0} > {1} ? {0} - {1} : 0"},
     {"fshl", "shifted_left({0}, {2} % {bits}) | shifted_right({1}, {bits} - {2} % {bits})"},
     {"fshr", "shifted_left({0}, {bits} - {2} % {bits}) | shifted_right({1}, {2} % {bits})"}};
@@ -134,6 +140,16 @@ Expression call_library(const std::string& callee, const std::string& type, cons
       fmt::format("__device__ {} lifted{}({}) asm(\"{}\");\n", cpp_type(type), callee, fmt::join(types, ", "), callee)};
 }
 
+/// An intrinsic's name without its prefix and its types: "usub.sat" for llvm.usub.sat.i32.
+std::string stem_of(const std::string& intrinsic) {
+  std::vector<std::string> words = split(intrinsic, '.');
+  std::erase_if(words, [](const std::string& word) {
+    return word == "llvm" ||
+           (word.find_first_of("if") == 0 && word.find_first_not_of("0123456789", 1) == std::string::npos);
+  });
+  return fmt::format("{}", fmt::join(words, "."));
+}
+
 Expression call(const Instruction& instruction, const Name& name) {
   const std::string callee = instruction.callee();
   const std::vector<Operand> arguments = instruction.arguments();
@@ -141,9 +157,9 @@ Expression call(const Instruction& instruction, const Name& name) {
   const std::string type = split(text.substr(0, text.find('@')), ' ').back();
   if (callee.starts_with("llvm.is.fpclass."))
     return typed(type, fmt::format("is_in_class<{}>({})", arguments[1].value, name(arguments[0])));
-  const std::string stem = callee.starts_with("llvm.") ? callee.substr(5, callee.rfind('.') - 5) : "";
+  const std::string stem = callee.starts_with("llvm.") ? stem_of(callee) : "";
   if (integer_intrinsics.contains(stem)) return typed(type, filled(integer_intrinsics.at(stem), arguments, name));
-  const auto builtin = floating_intrinsics.find(stem.substr(0, stem.find('.')));
+  const auto builtin = floating_intrinsics.find(stem);
   if (builtin == floating_intrinsics.end()) return call_library(callee, type, arguments, name);
   std::vector<std::string> values;
   std::ranges::transform(arguments, std::back_inserter(values), name);

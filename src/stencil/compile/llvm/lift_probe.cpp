@@ -30,7 +30,7 @@ std::vector<const Block*> loop_ends(const Function& function) {
   return ends;
 }
 
-/// Whether it has a loop that does not just count up or down to a number, or calls a function that might.
+/// Whether it has a loop that does not just count from one number to another, or calls a function that might.
 bool may_not_end(const Function& function) {
   std::map<std::string, const Instruction*> definitions;
   for (const Block& block : function.blocks) {
@@ -39,15 +39,21 @@ bool may_not_end(const Function& function) {
       definitions[instruction.result] = &instruction;
     }
   }
-  // What gives an instruction its first operand, if that is such an operation with a number.
+  // What gives an instruction its first operand, if that is such an operation.
   const auto source = [&](const Instruction* user, std::string_view opcode) -> const Instruction* {
     const auto found = user != nullptr ? definitions.find(user->operand(0).value) : definitions.end();
-    const bool fits =
-        found != definitions.end() && found->second->opcode == opcode && integer_in({"", found->second->parts[1]});
-    return fits ? found->second : nullptr;
+    return found != definitions.end() && found->second->opcode == opcode ? found->second : nullptr;
   };
-  return std::ranges::any_of(loop_ends(function), [&](const Block* end) {
-    return source(source(&end->instructions.back(), "icmp"), "add") == nullptr;
+  const auto is_number = [](const std::string& value) { return integer_in({"", value}).has_value(); };
+  return !std::ranges::all_of(loop_ends(function), [&](const Block* end) {
+    const Instruction* test = source(&end->instructions.back(), "icmp");
+    const Instruction* step = source(test, "add");
+    const Instruction* counter = source(step, "phi");
+    if (counter == nullptr || !is_number(test->parts[1]) || !is_number(step->parts[1])) return false;
+    return std::ranges::all_of(counter->parts, [&](const std::string& edge) {
+      const std::string value = split(inside(split(edge, ' ').back()), ',').front();
+      return value == step->result || is_number(value);
+    });
   });
 }
 

@@ -159,8 +159,10 @@ std::optional<Table> Module::table(const std::string& name) const {
   const std::vector<std::string> parts = split(definition(name), ',');
   if (parts.empty()) return std::nullopt;
   const std::vector<std::string> words = split(parts.front(), ' ');
-  // The host can write to a `__constant__` variable, which is marked so. One that is local to a function is its own.
-  const bool may_change = std::ranges::count(words, "externally_initialized") > 0 && !name.starts_with("@_ZZ");
+  // The host can write to a `__constant__` variable, which is marked so. So are `constexpr` ones, but
+  // those of a function or a class can be told by their names and their linkage.
+  const bool may_change = std::ranges::count(words, "externally_initialized") > 0 && !name.starts_with("@_ZZ") &&
+                          words.front() != "linkonce_odr";
   if (std::ranges::count(words, "constant") == 0 || may_change) return std::nullopt;
   Table table;
   std::vector<std::string> left{words[words.size() - 2] + ' ' + words.back()};

@@ -52,7 +52,25 @@ ptx::Function with_numbers_in_marks(ptx::Function probe) {
   return probe;
 }
 
-/// Whether a branch goes back, other than after counting up or down to a number.
+/// Whether the register only ever gets numbers, and sums of such a register and a number.
+bool only_counts(const std::vector<ptx::Statement>& body, const std::string& counter) {
+  std::vector<std::string> names{counter};
+  for (std::size_t next = 0; next < names.size(); ++next) {
+    for (std::size_t at = 1; at < body.size(); ++at) {
+      const ptx::Statement& statement = body[at];
+      if (statement.is_directive || statement.operands.size() < 2) continue;
+      if (std::ranges::count(ptx::elements_of(statement.operands.front()), names[next]) == 0) continue;
+      const bool steps = statement.words.front() == "add" && ptx::is_number(statement.operands[2]);
+      if (!steps && (statement.words.front() != "mov" || is_mark(body[at - 1]))) return false;
+      const std::string& source = statement.operands[1];
+      if (!source.starts_with('%') && !ptx::is_number(source)) return false;
+      if (source.starts_with('%') && std::ranges::count(names, source) == 0) names.push_back(source);
+    }
+  }
+  return true;
+}
+
+/// Whether a branch goes back, other than after counting from one number to another.
 bool has_open_loop(const std::vector<ptx::Statement>& body) {
   const auto last_to_set = [&](std::size_t before, const std::string& name) {
     for (std::size_t at = before; at-- > 0;) {
@@ -72,6 +90,7 @@ bool has_open_loop(const std::vector<ptx::Statement>& body) {
     if (branch.words.front() != "bra" || !labels.contains(branch.operands.front())) continue;
     const std::size_t test = last_to_set(at, branch.guard.substr(branch.guard.starts_with('!') ? 1 : 0));
     if (!takes_number(test, "setp") || !takes_number(last_to_set(test, body[test].operands[1]), "add")) return true;
+    if (!only_counts(body, body[test].operands[1])) return true;
   }
   return false;
 }

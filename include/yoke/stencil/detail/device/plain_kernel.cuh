@@ -6,6 +6,7 @@
 // between, the compiler loads each neighbour once for all of them, by vectors. Wide 3D stencils march along z instead,
 // with each cell's neighbours along z in registers, because those are too far apart to stay in the L1 cache.
 
+#include <yoke/core/detail/kernel_parameter.cuh>
 #include <yoke/stencil/detail/device/lane.cuh>
 
 namespace yoke::detail {
@@ -307,8 +308,10 @@ class PlainSweep {
 
 template <class P, class Shape, bool Exact>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks_per_processor)
-    plain_sweep(const YOKE_GRID_CONSTANT typename P::Functor functor, const YOKE_GRID_CONSTANT SweepArgs args,
-                const YOKE_GRID_CONSTANT PlainTiling tiling) {
+    plain_sweep(const YOKE_GRID_CONSTANT typename P::Functor given_functor,
+                const YOKE_GRID_CONSTANT SweepArgs given_args, const YOKE_GRID_CONSTANT PlainTiling tiling) {
+  const auto& functor = uncopied(given_functor);
+  const SweepArgs& args = uncopied<typename P::Functor>(given_args);
   if (args.is_skipped()) return;
   PlainSweep<P, Shape, Exact> sweep(functor, args);
   const auto corner_of = [&](unsigned tile) {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <yoke/core/function.hpp>
+#include <yoke/core/rounding.hpp>
+
+namespace yoke::detail {
+
+/// A kernel's YOKE_GRID_CONSTANT parameter, which comes after ones of the `Earlier` types, where the launch left it.
+/// AMD's compiler would otherwise often copy a large one to each thread's own memory.
+template <class... Earlier, class T>
+__device__ __forceinline__ const T& uncopied([[maybe_unused]] const T& parameter) {
+#ifdef __HIP_DEVICE_COMPILE__
+  auto offset = 0UL;
+  ((offset = round_up(offset, alignof(Earlier)) + sizeof(Earlier)), ...);
+  return *reinterpret_cast<const T*>((const char*)__builtin_amdgcn_kernarg_segment_ptr() +
+                                     round_up(offset, alignof(T)));
+#else
+  return parameter;
+#endif
+}
+
+}  // namespace yoke::detail
