@@ -35,7 +35,7 @@ using ::memcpy;
 #if defined(__CUDA_ARCH__) && !defined(YOKE_HIP)
 #define YOKE_PTX __CUDA_ARCH__
 #else
-#define YOKE_PTX 0
+#define YOKE_PTX 0  // NOLINT(modernize-macro-to-enum)
 #endif
 
 /// Lets a kernel take the address of a constant parameter without copying it. For AMD's GPUs, see `uncopied`.

@@ -15,7 +15,7 @@ __device__ __forceinline__ const T& uncopied([[maybe_unused]] const T& parameter
   return *reinterpret_cast<const T*>((const char*)__builtin_amdgcn_kernarg_segment_ptr() +
                                      round_up(offset, alignof(T)));
 #else
-  return parameter;
+  return parameter;  // NOLINT(bugprone-return-const-ref-from-parameter): it is no temporary
 #endif
 }
 
