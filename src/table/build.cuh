@@ -181,7 +181,8 @@ __global__ void YOKE_BUILD_BOUNDS build_regions(const Slots<Word> table, const B
   const unsigned size = fine.size(blockIdx.x);
   if (size == 0) return;
   const Pair<Word>* pairs = fine.begin(blockIdx.x);
-  Pair<Word> next = pairs[min(unsigned{threadIdx.x}, size - 1)];
+  const unsigned thread = threadIdx.x;
+  Pair<Word> next = pairs[min(thread, size - 1)];
 
   const Region<Word> home = table.region_at(blockIdx.x * region_buckets);
   auto* stored = reinterpret_cast<Chunk<Word>*>(home.words);

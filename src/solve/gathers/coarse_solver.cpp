@@ -220,6 +220,7 @@ class CoarseSolver final : public Gatherer {
   }
 
   template <int Outputs>
+  // NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes to `work`
   static void multiply_along_axis(const Stream& stream, const Buffer& matrix, const AxisProduct& product, double* work,
                                   const int* skip) {
     const MultiplyAlongAxis<Outputs> body{matrix.data<double>(), work + product.input, work + product.output,

@@ -119,7 +119,8 @@ TEST(Wavefront, VotesAndMatchesCountOnlyTheWarpsOwnLanes) {
                      same |= (half[other] == half[me] ? 1U : 0U) << other;
                    }
                    EXPECT_EQ(ballot((half[me] & 1) != 0, among), odd & among);
-                   EXPECT_EQ(any_lane(lane >= warp_lanes, among), lane >= warp_lanes);
+                   const bool in_upper_half = lane != me;
+                   EXPECT_EQ(any_lane(in_upper_half, among), in_upper_half);
                    EXPECT_EQ(lanes_with_same(half[me], among), same & among);
                  });
   }
