@@ -46,7 +46,8 @@ class Neighbours {
   ShapeCheck check_;
 };
 
-/// The first and the last offset at which a field of the other grid is read along a coarsened axis.
+/// Reads a field of a finer or coarser grid. `Low` and `High` are the first and last offsets allowed on a coarsened
+/// axis.
 template <class T, int Low, int High>
 class OtherGrid {
  public:
@@ -56,7 +57,8 @@ class OtherGrid {
   YOKE_FUNCTION T operator()(int dz, int dy, int dx) const {
     const int inside = within(0, dz) & within(1, dy) & within(2, dx);
     if (inside == 0) *check_.stray = StrayRead::word(check_.operand, dz, dy, dx);
-    return anchor_.read<T>(inside * dz, inside * dy, inside * dx);  // under no condition, so that it is vectorised
+    // The load is unconditional so that it can be vectorised. A stray read gets the anchor cell instead.
+    return anchor_.read<T>(inside * dz, inside * dy, inside * dx);
   }
   YOKE_FUNCTION T operator()(int dy, int dx) const { return (*this)(0, dy, dx); }
   YOKE_FUNCTION T operator()(int dx) const { return (*this)(0, 0, dx); }
@@ -74,11 +76,12 @@ class OtherGrid {
   ShapeCheck check_;
 };
 
-/// Where a kernel has one reduction's terms go. All but `tally` are constants once the functor is inlined.
+/// Where the terms of one reduction go. All members but `tally` are constants once the functor is inlined.
 struct TermSink {
   Tally* tally;
-  CellTerms* exact;     ///< if set, a sum's terms go here instead
-  bool narrow_squares;  ///< squares of floats may be summed in float, since the library can do the pass again
+  CellTerms* exact;  ///< if set, a sum's terms go here instead
+  /// Squares of floats may be summed in float. The library repeats the pass in double if that overflows or underflows.
+  bool narrow_squares;
 };
 
 template <class T, ReduceOp Op>
@@ -176,7 +179,7 @@ class Sum {
     sink_.tally->wide += term;
     sink_.tally->magnitude += std::fabs(term);
   }
-  /// An exact sum takes it in two halves, since a double could round it.
+  /// An exact sum adds a 64-bit integer as two halves, because converting it to one double could round it.
   template <detail::WideInteger Integer>
   YOKE_FUNCTION void add(Integer term) const {
     if (sink_.exact == nullptr) return add(static_cast<double>(term));
@@ -199,7 +202,7 @@ class Sum {
   detail::TermSink sink_;
 };
 
-/// `add(value)` offers a value to a `Reduction<T>` that keeps the least, or the greatest. A NaN wins.
+/// `add(value)` offers a value to a `Reduction<T>` that keeps the minimum or the maximum. Any NaN makes the result NaN.
 template <class T>
 using Min = detail::Extreme<T, detail::ReduceOp::min>;
 template <class T>

@@ -18,7 +18,7 @@ struct Action;
 
 namespace detail {
 
-/// What one of a functor's parameters was given. At most one pointer is set.
+/// The argument bound to one of a functor's parameters. At most one pointer is set.
 struct Binding {
   std::shared_ptr<FieldState> field;
   std::shared_ptr<const Formula> formula;  ///< a reduction that it feeds, or a formula that it reads
@@ -27,7 +27,7 @@ struct Binding {
   ElementType read_as = element_type_of<double>();  ///< the parameter's type, where it reads a formula
 };
 
-/// Has the formula's sums taken exactly from now on, since what they feed must not depend on the split.
+/// Makes the formula's sums exact from now on. An action reads them, and its result must not depend on the split.
 void mark_fed_back(const Formula& formula);
 /// Throws InputError if a stage's parameter of that type cannot hold the number. A floating type may round it.
 void check_argument(long double number, ElementType type);
@@ -77,14 +77,14 @@ struct AssignAction {
   std::shared_ptr<const Formula> formula;
 };
 
-/// The value that one of a running step's scalars has now.
+/// Returns the current value of one of a running step's scalars.
 using ScalarReader = std::function<double(const Measure& scalar)>;
 
 struct LoopAction {
   std::vector<Action> body;
-  std::int64_t count;                   ///< or with a test, the most
+  std::int64_t count;                   ///< the number of iterations; with a test, the maximum
   std::shared_ptr<const Formula> test;  ///< null for a fixed count
-  /// If set, it is asked once the test has passed, and any text that it returns fails the run.
+  /// If set, it is called once the test has passed. Unless it returns an empty string, the run fails with that message.
   std::function<std::string(const ScalarReader& value_of)> failure;
 };
 
@@ -113,8 +113,8 @@ Action swap_fields(const Field<T>& first, const Field<T>& second) {
   return {detail::SwapAction{first.state(), second.state()}};
 }
 
-/// Gives a scalar the value of a formula, converted to its type. The devices do this themselves. An integer drops the
-/// fraction, and the run throws Error if it cannot hold the rest.
+/// Gives a scalar the value of a formula, converted to its type, without a round trip to the host. An integer scalar
+/// drops the fraction, and the run throws Error if the result is out of its range.
 template <class T>
 Action assign(const DeviceScalar<T>& target, const Measure& formula) {
   detail::mark_fed_back(*formula.state());

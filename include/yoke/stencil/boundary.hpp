@@ -11,7 +11,8 @@
 
 namespace yoke {
 
-/// What lies beyond one side of a field. Any Boundary of a grid is one too, and then holds for that field alone.
+/// Says what lies beyond one side of a field. A grid's Boundary, such as `periodic`, can be used as a rule too, and
+/// then applies to that field alone.
 class SideRule {
  public:
   enum class Kind { none, wrap, nearest, mirror, odd_mirror, fixed };
@@ -25,9 +26,9 @@ class SideRule {
 
 /// The nearest cell, as on a `clamped` axis.
 inline constexpr SideRule zero_flux{SideRule::Kind::nearest};
-/// The cell as far inside the side: u[-1] is u[0], or u[1] if the field lies on the faces along that axis.
+/// The mirror image of the cells inside: u[-1] is u[0], or u[1] if the field lies on the faces along that axis.
 inline constexpr SideRule mirrored{SideRule::Kind::mirror};
-/// The same, negated, so that the field is zero on the side itself.
+/// The negated mirror image, so that the field is zero on the side itself.
 inline constexpr SideRule odd_mirrored{SideRule::Kind::odd_mirror};
 
 namespace detail {
@@ -64,7 +65,7 @@ constexpr detail::ValuedRule<Value> fixed_value(const Value& value) {
   return {SideRule::Kind::fixed, value};
 }
 
-/// Twice `value` less the mirrored cell, so that the field has that value on the side itself, as on a moving wall.
+/// Twice `value` minus the mirrored cell, so that the field equals `value` on the side itself, as on a moving wall.
 template <class Value>
 constexpr detail::ValuedRule<Value> odd_mirrored_about(const Value& value) {
   return {SideRule::Kind::odd_mirror, value};

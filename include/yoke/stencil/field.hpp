@@ -29,41 +29,43 @@ struct AnyBox {
 };
 }  // namespace detail
 
-/// One device's cells of a field, for other libraries and the user's own kernels. Indices have three axes, the leading
-/// ones 0 on a grid of fewer. No step may use the field while the view lives. Its end waits for `stream`.
+/// One device's cells of a field, for other libraries and your own kernels. Indices always have three axes; on a 1D or
+/// 2D grid the leading ones are 0. No step may use the field while the view exists. Destroying the view waits for
+/// `stream`.
 template <class T>
 struct LocalView {
   T* data;           ///< the cell at `box.begin`; null if the device has none
   Box<3> box;        ///< the cells that the device owns
   Index<3> strides;  ///< in cells; the last is 1
-  Stream stream;     ///< on the device; give it the work
+  Stream stream;     ///< issue work on these cells to this stream
   std::shared_ptr<void> state;
 };
 
 /// A field of any element type.
 class AnyField {
  public:
-  /// Takes a box, with three axes, and its cells packed in C order.
+  /// Receives a box, always with three axes, and its cells packed in C order.
   using SlabVisitor = std::function<void(const Box<3>& slab, const void* cells)>;
 
   explicit AnyField(std::shared_ptr<detail::FieldState> state) : state_(std::move(state)) {}
 
   [[nodiscard]] const std::string& name() const;
-  /// The shape and type that a file of it has. Cells that are arrays of numbers add a last axis.
+  /// The shape and element type that the field has in a file. Cells that are arrays of numbers add a last axis.
   [[nodiscard]] ArrayInfo info() const;
 
   /// Reads a .npy file or "FILE.h5:/dataset" of the grid's shape, converting numbers. Each rank reads only its part.
   void load(const std::string& path);
   /// `inspect` sees each slab before it is stored, and may throw.
   void load(const ArrayReader& array, const SlabVisitor& inspect = {});
-  /// Writes "FILE.npy", "FILE.h5" or "FILE.h5:/dataset". It appears whole or not at all.
+  /// Writes "FILE.npy", "FILE.h5" or "FILE.h5:/dataset". A failed write leaves no partial file.
   void save(const std::string& path) const;
   /// Writes a PNG picture of the field, or in 3D of one plane.
   void draw(const std::string& path, const DrawOptions& options = {}) const;
 
-  /// Shows rank 0 the whole field, a bounded slab at a time. What `visitor` throws is thrown on every rank.
+  /// Calls `visitor` on rank 0 for the whole field, one slab of bounded size at a time. If `visitor` throws, every rank
+  /// throws.
   void visit(const SlabVisitor& visitor) const;
-  /// Shows each rank its own part in the same way. Sends nothing.
+  /// Like `visit`, but each rank visits its own cells, so none are sent between ranks.
   void visit_local(const SlabVisitor& visitor) const;
 
   [[nodiscard]] const std::shared_ptr<detail::FieldState>& state() const { return detail::checked(state_, "Field"); }
@@ -84,7 +86,7 @@ class AnyField {
   std::shared_ptr<detail::FieldState> state_;
 };
 
-/// A value in each cell of a grid, zero at first. Copies name the same field. Memory is taken on first use.
+/// A value in each cell of a grid, initially zero. Copies refer to the same field. Memory is allocated on first use.
 template <class T>
 class Field : public AnyField {
   static_assert(std::is_trivially_copyable_v<T> && std::is_default_constructible_v<T>,
@@ -119,7 +121,7 @@ class Field : public AnyField {
     });
   }
 
-  /// `cells` are those of the whole box, in C order. Each process takes its own.
+  /// `cells` holds the whole box, in C order. Each process copies the cells that it owns.
   template <int N>
   void write(const Box<N>& box, std::span<const T> cells) {
     write_box(box, std::as_bytes(cells));
@@ -143,7 +145,8 @@ class Field : public AnyField {
     return cell;
   }
 
-  /// The part on one of `team.local_devices()`. Through a const field it is read-only, and the halo stays valid.
+  /// A view of the cells on one of `team.local_devices()`. A const field gives a read-only view, which saves the next
+  /// step from refreshing the halo.
   [[nodiscard]] LocalView<T> local(int device = 0) { return typed<T>(view(device, true)); }
   [[nodiscard]] LocalView<const T> local(int device = 0) const { return typed<const T>(view(device, false)); }
 

@@ -18,13 +18,14 @@ struct GridState;
 class AnyGrid {
  public:
   [[nodiscard]] const Team& team() const;
-  /// From this call on, the tuner leaves it as it is.
+  /// How the grid is split among the devices. After this call the tuner no longer changes the split.
   [[nodiscard]] const Decomposition& decomposition() const;
   [[nodiscard]] const Domain& domain() const;
-  /// The number of `axis` among the domain's three. Throws InputError if the grid has no such axis.
+  /// Converts `axis` to its number among the domain's three axes. Throws InputError if the grid has no such axis.
   [[nodiscard]] int axis_in_3d(int axis) const;
   [[nodiscard]] const std::shared_ptr<detail::GridState>& state() const { return detail::checked(state_, "Grid"); }
-  /// 1 on those of the three axes along which it was made by `faces`. A periodic axis shows that in no other way.
+  /// 1 on each of the three axes along which this grid was made by `faces`. On a periodic axis there are as many faces
+  /// as cells, so only this tells the two apart.
   [[nodiscard]] const Index<3>& staggered() const { return staggered_; }
 
  protected:
@@ -54,7 +55,8 @@ class Grid : public AnyGrid {
   [[nodiscard]] Index<N> size() const { return last_axes<N>(domain().size); }
   [[nodiscard]] Box<N> whole() const { return last_axes<N>(domain().cells()); }
 
-  /// The cells from which a stencil of that radius can read: the whole of every axis that is not bounded.
+  /// The cells at which a stencil of that radius stays within the grid and its ghost cells. Only bounded axes are
+  /// trimmed.
   [[nodiscard]] Box<N> interior(int radius) const {
     Box<3> box = domain().cells();
     for (int axis = 3 - N; axis < 3; ++axis) {
@@ -76,7 +78,7 @@ class Grid : public AnyGrid {
     return last_axes<N>(domain().cells().with(wide, first, first + thickness));
   }
 
-  /// The ghost cells beyond that face.
+  /// The ghost cells beyond one end of `axis`.
   [[nodiscard]] Box<N> ghosts(int axis, Side side) const {
     const int wide = axis_in_3d(axis);
     const int width = domain().boundaries[wide].ghosts;

@@ -18,7 +18,7 @@ namespace detail {
 /// Throws InputError if a double would round it.
 double exact_double(long double integer);
 
-/// A number as formulas take it.
+/// Converts a number to the double that formulas compute with.
 template <class T>
 double as_double(T number) {
   if constexpr (std::is_integral_v<T>)
@@ -30,7 +30,8 @@ double as_double(T number) {
 struct ParameterState : Claimable {
   std::span<std::byte> bytes;
   double (*as_number)(const ParameterState& self) = nullptr;
-  bool is_saved = true;  ///< in checkpoints, which could restore neither a constant nor a pointer
+  /// Whether checkpoints hold it. They leave out constants and pointers, which it would be wrong to restore.
+  bool is_saved = true;
 };
 
 template <class T>

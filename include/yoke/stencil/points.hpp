@@ -15,8 +15,8 @@
 
 namespace yoke {
 
-/// What receivers have recorded: a value for each of them at each step. Every rank has all. Copies name the same
-/// traces.
+/// What receivers have recorded: one value per receiver and step. Every rank holds all of them. Copies refer to the
+/// same traces.
 template <class T>
 class Traces {
  public:
@@ -51,7 +51,9 @@ YOKE_FUNCTION void visit_point(const PointArgs& args, std::ptrdiff_t point) {
   T* values = static_cast<T*>(args.values);
   if constexpr (!Injects) {
     values[args.points[point].number] = cell;
-  } else if (point == 0 || args.points[point - 1].offset != offset) {  // the first of a cell's sources adds them all
+  } else if (point == 0 || args.points[point - 1].offset != offset) {
+    // The first source at a cell adds all of that cell's sources, so no two threads write one cell and the order of the
+    // additions is fixed.
     for (; point < args.count && args.points[point].offset == offset; ++point) {
       cell = cell + values[args.points[point].number];
     }

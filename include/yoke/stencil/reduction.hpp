@@ -16,8 +16,8 @@
 namespace yoke {
 
 struct ReductionOptions {
-  /// Sums without rounding, so that the value has the same bits on any split. A sum that a stage or `assign` reads is
-  /// exact without being asked.
+  /// Rounds the sum only once, at the end, so that it has the same bits on any split. A sum that a stage or `assign`
+  /// reads is always exact.
   bool exact = false;
   /// Keeps every step's value.
   bool history = false;
@@ -25,7 +25,7 @@ struct ReductionOptions {
 
 namespace detail {
 
-/// Of a Reduction or a DeviceScalar. Between runs its value is here, and during one it may be on the devices.
+/// The state of a Reduction or a DeviceScalar. Between runs its value is here; during a run it may be on the devices.
 struct ScalarState : Claimable {
   ElementType type{};
   bool is_reduction = false;
@@ -35,16 +35,16 @@ struct ScalarState : Claimable {
   bool has_value = false;
   bool value_is_exact = true;
   std::vector<double> history;
-  bool is_scratch = false;  ///< a solver's own, which checkpoints leave out
+  bool is_scratch = false;  ///< internal to a solver, and left out of checkpoints
 
-  /// Throws InputError if it is an integer that a double could round.
+  /// Throws InputError if the integer is too large for a double to be sure of holding it exactly.
   void check_exact(long double number) const;
-  /// Throws Error if `type` is an integer that cannot hold it.
+  /// Throws Error if `type` is an integer type that cannot hold the number.
   void check_fits(double number) const;
 
   template <class T>
   [[nodiscard]] T as(double number) const {
-    // The least of no integers is the greatest that there is.
+    // A minimum or maximum over no cells is infinite, which an integer type shows as its limit.
     if (std::is_integral_v<T> && std::isinf(number))
       return number > 0 ? std::numeric_limits<T>::max() : std::numeric_limits<T>::lowest();
     check_fits(number);
@@ -74,7 +74,7 @@ enum class Operation : unsigned char {
   both,
   either,
   choose,
-  // Only plans hold these.
+  // The rest appear only in compiled scalar code, and never in a Formula.
   copy,
   round_to_float,
   truncate,
@@ -145,7 +145,7 @@ class Measure {
   friend Measure abs(const Measure& a) { return Measure(formula_of(Operation::absolute, a)); }
   friend Measure min(const Measure& a, const Measure& b) { return Measure(formula_of(Operation::min, a, b)); }
   friend Measure max(const Measure& a, const Measure& b) { return Measure(formula_of(Operation::max, a, b)); }
-  /// The square root, which makes a sum of squares a norm. That of a negative number is 0.
+  /// The square root, which turns a sum of squares into a norm. The root of a negative number is 0.
   friend Measure root(const Measure& a) { return Measure(formula_of(Operation::root, a)); }
 
   friend StopTest operator<(const Measure& a, const Measure& b) { return StopTest(formula_of(Operation::less, a, b)); }
@@ -185,9 +185,9 @@ class Reduction : public Measure {
  public:
   explicit Reduction(ReductionOptions options = {}) : Measure(element_type_of<T>(), true, options) {}
 
-  /// That of the latest step. Throws Error if it is an integer that T cannot hold.
+  /// The value from the latest step. Throws Error if T is an integer type that cannot hold it.
   [[nodiscard]] T value() const { return scalar().template as<T>(scalar().value); }
-  /// Empty unless the options ask for it.
+  /// The value from every step. Empty unless `ReductionOptions::history` is set.
   [[nodiscard]] std::vector<T> history() const { return scalar().template history_as<T>(); }
 };
 
@@ -207,7 +207,7 @@ class DeviceScalar : public Measure {
     set(value);
   }
 
-  /// Between runs. Throws InputError for an integer of 2^53 or more.
+  /// Call this only between runs. Throws InputError for an integer of magnitude 2^53 or more.
   void set(T value) const {
     scalar().require_idle("a DeviceScalar");
     if constexpr (std::is_integral_v<T>) scalar().check_exact(value);

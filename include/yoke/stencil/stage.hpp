@@ -15,8 +15,8 @@
 
 namespace yoke {
 
-/// A stage's output that replaces `field` when the stage ends, so that it can read the old neighbours meanwhile. Cells
-/// outside the stage's box keep their value.
+/// Marks a stage's output that replaces `field` when the stage ends, so that the stage can read the field's old values
+/// meanwhile. Cells outside the stage's box keep their value.
 template <class T>
 detail::Next<T> next(const Field<T>& field) {
   return {field};

@@ -21,12 +21,14 @@ struct StepState;
 struct StepOptions {
   std::string model = "auto";  ///< a name from `models()`
   ModelFlags flags;
-  /// The most sweeps in a pass over memory; 0 lets yoke choose. It is less where the stage or the split allows no more.
+  /// The maximum number of sweeps in one pass over memory; 0 lets yoke choose. yoke uses fewer if the stage or the
+  /// split requires it.
   int depth = 0;
   /// On devices that run host code, calls functors on one cell at a time and fuses nothing, for a debugger or printf.
   bool checked = false;
-  /// A percentage; 0 lets yoke choose. A tile's width as a share of the usual one, except on a GPU in 3D, where it is
-  /// the number of tiles as a share of those that the GPU holds at once.
+  /// Scales the tiles of fused passes, as a percentage; 0 lets yoke choose. It is a tile's size relative to the
+  /// default, except for a single 3D stage on a GPU, where it is the number of tiles relative to the number that the
+  /// GPU can run at once.
   int tile = 0;
   /// The tuner chooses the model, depth, tile and split, except those that are given.
   TuneOptions tune;
@@ -36,8 +38,9 @@ struct RunOptions {
   std::int64_t max_steps = INT64_MAX;
   /// Which step numbers the stopping test applies to; all, if empty.
   std::function<bool(std::int64_t step)> is_tested;
-  /// Called for every step in order, with the reductions, scalars and traces at that step's values. The devices may be
-  /// further on, so using the step's fields, setting its parameters or running it here throws InputError.
+  /// Called for every step in order, with the reductions, scalars and traces at that step's values. The devices may
+  /// already be at a later step, so using the step's fields, setting its parameters or running it from here throws
+  /// InputError.
   std::function<void(std::int64_t step)> on_step;
   /// Polled every few milliseconds. Once it is true on any rank, all stop after the same step.
   std::function<bool()> cancel;
@@ -47,9 +50,9 @@ struct RunResult {
   std::int64_t steps = 0;
   bool converged = false;
   bool cancelled = false;
-  double seconds = 0;        ///< of the steps alone, without preparing them
-  std::int64_t passes = 0;   ///< over memory, replays included
-  double issue_seconds = 0;  ///< that the host spent on giving the devices their work
+  double seconds = 0;        ///< spent on the steps, excluding preparation
+  std::int64_t passes = 0;   ///< passes over memory, including those repeated after a rollback
+  double issue_seconds = 0;  ///< host time spent issuing work to the devices
 };
 
 /// How a step runs, and why. `to_string` puts it in words.
@@ -62,20 +65,20 @@ struct Explanation {
   int depth = 1;
   std::string depth_reason;
   int halo = 0;
-  /// In each pass, summed over all devices.
+  /// The halo traffic of each pass, summed over all devices.
   std::size_t bytes_between_devices = 0;
   std::size_t bytes_within_devices = 0;
   std::size_t field_bytes = 0;  ///< the memory that the step's fields take, summed over all devices
   Tuning tuning;
-  /// What a step does, in order: a line for each pass over memory and each turn of arithmetic on scalars.
+  /// What a step does, in order: a line for each pass over memory and for each round of arithmetic on scalars.
   std::vector<std::string> passes;
 };
 
 std::string to_string(const Explanation& explanation);
 
-/// Actions in order, on the fields of one grid and of those made from it. Running it gives the same bits on any
-/// devices, model and depth. If a device fails or a callback throws during a run, the fields that it writes are left
-/// unspecified.
+/// A list of actions on the fields of one grid and of the grids derived from it. Running it gives the same bits on any
+/// devices, model and depth. If a device fails or a callback throws during a run, the fields that the step writes are
+/// left unspecified.
 class Step {
  public:
   /// Throws InputError if a stage could read outside the grid, or a value that it also writes.
@@ -87,14 +90,16 @@ class Step {
 
   void configure(StepOptions options);
 
-  /// Takes the tuner's choice now, and leaves no memory taken. The choice can include the grid's split only until a
+  /// Lets the tuner choose now, and leaves no memory allocated. The tuner can change the grid's split only until a
   /// field is first used or `decomposition()` is called.
   void choose();
-  /// Does now what the first run would: chooses, checks that memory suffices, and lays the fields out.
-  /// Filling them afterwards saves a copy. A run with a stopping test needs one more buffer, so name the test.
+  /// Does the first run's setup now: consults the tuner, checks that there is enough memory, and allocates the fields
+  /// with their halos. Filling the fields afterwards saves a copy. A run with a stopping test needs one more buffer, so
+  /// pass the test if there will be one.
   void prepare();
   void prepare(const StopTest& test);
-  /// Prepares the step if it never was. After that it is not collective, so one rank may call it alone.
+  /// Prepares the step if that has not been done yet. Once it has, this call is not collective, so one rank may make it
+  /// alone.
   [[nodiscard]] Explanation explain();
 
   RunResult run(std::int64_t steps, RunOptions options = {});
@@ -106,7 +111,7 @@ class Step {
   [[nodiscard]] std::int64_t steps_done() const;
   void set_steps_done(std::int64_t steps);
 
-  /// Those that its actions use, in order of first use.
+  /// The fields that the step's actions use, in order of first use.
   [[nodiscard]] std::vector<AnyField> fields() const;
 
   [[nodiscard]] detail::StepState& state() const { return *detail::checked(state_, "Step"); }

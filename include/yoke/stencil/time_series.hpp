@@ -13,13 +13,14 @@ namespace yoke {
 struct TimeSeriesOptions {
   /// The distance between cells along each axis, slowest first; 1 if empty.
   std::vector<double> spacing;
-  /// How many frames of an earlier run stay in the series: those up to its checkpoint, or 0 to start afresh. The rest
-  /// are replaced. Unless this is given, a series that exists already is refused.
+  /// How many frames of an earlier run to keep: those up to its checkpoint, or 0 to start afresh. Later frames are
+  /// replaced. If this is not set, an existing series is refused.
   std::optional<int> kept_frames;
 };
 
-/// Frames of some fields, for ParaView, VisIt and h5py: "run.xdmf" lists the HDF5 files "run.000000.h5" and so on. It
-/// is valid whenever the run ends. Its members are collective, and the first rank writes.
+/// Frames of some fields, for ParaView, VisIt and h5py: "run.xdmf" lists the HDF5 files "run.000000.h5" and so on. The
+/// series stays readable even if the run is interrupted. The member functions are collective, and the first rank
+/// writes.
 class TimeSeries {
  public:
   /// The fields hold numbers or arrays of them, and are on one grid. Throws InputError if `path` cannot be written.

@@ -1,14 +1,14 @@
 #pragma once
 
-// The usual stages between a grid and one that was coarsened from it. They are for cells, and throw
-// InputError for faces along a halved axis. Finer and Coarser let you write others.
+// The usual multigrid transfers between a grid and one coarsened from it. They are for cell-centred fields, and throw
+// InputError for a field on the faces along a coarsened axis. Use Finer and Coarser to write other transfers.
 
 #include <yoke/stencil/stage.hpp>
 
 namespace yoke {
 namespace detail {
 
-/// Throws InputError if either field is of faces along an axis that is halved, since the weights are those of centres.
+/// Throws InputError if either field lies on the faces along a coarsened axis, because the weights assume cell centres.
 void check_centred(const char* transfer, const AnyField& fine, const AnyField& coarse);
 
 /// Applies `Weights::mix` along x, then y, then z, so that the order of the sums is fixed.
@@ -71,7 +71,7 @@ Action interpolation(const Box<N>& box, const Field<From>& coarse, const Field<T
   return stage(box, detail::Interpolate<N, From, To>{false}, coarse, fine);
 }
 
-/// The same, added to what `fine` holds, as a multigrid cycle's correction is.
+/// Like `interpolation`, but adds the result to `fine`, as the correction of a multigrid cycle does.
 template <int N, class From, class To>
 Action add_interpolation(const Box<N>& box, const Field<From>& coarse, const Field<To>& fine) {
   detail::check_centred("add_interpolation", fine, coarse);
