@@ -102,7 +102,7 @@ inline constexpr bool is_implicit = std::is_same_v<Parameter, StepNumber>;
 template <int N>
 inline constexpr bool is_implicit<Index<N>> = true;
 
-/// A const reference reads as a value does. Only `T&` means more.
+/// A const reference parameter is treated like a value. Only `T&` differs: it updates the cell in place.
 template <class Parameter>
 using Declared =
     std::conditional_t<std::is_const_v<std::remove_reference_t<Parameter>>, std::remove_cvref_t<Parameter>, Parameter>;
@@ -135,7 +135,8 @@ struct ShapeFits<N, Neighbours<T, Form>> : std::bool_constant<Form::fits(N) && i
                 "centre, take the value itself");
 };
 
-/// The compiler's message shows these three, under these names. Arguments count from 1, after the functor.
+/// The template parameters are named for the user, who sees them in the compiler's error message. Arguments count from
+/// 1, after the functor.
 template <int argument_position, class parameter_type, class argument_type>  // NOLINT(readability-identifier-naming)
 constexpr bool argument_fits_parameter() {
   constexpr bool bound = !std::is_void_v<typename Bind<parameter_type, argument_type>::Type>;

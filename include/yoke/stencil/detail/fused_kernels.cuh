@@ -1,8 +1,8 @@
 #pragma once
 
-// The fused kernels that nvcc makes of a functor, for a step that has no other stage. They give a block's warps
-// different work between the same barriers, which the two warps of a 64-lane wavefront cannot have. So the hip back
-// end compiles all its fused kernels at run time.
+// The fused kernels that nvcc precompiles from a functor, for a step that has no other stage. They give a block's
+// 32-thread warps different work between the same barriers, which the two halves of a 64-lane wavefront cannot do. So
+// the hip back end compiles all its fused kernels at run time instead.
 
 #include <yoke/stencil/detail/device/fused_shapes.cuh>
 #include <yoke/stencil/detail/kernels.hpp>

@@ -9,7 +9,7 @@
 #include <yoke/stencil/detail/fused_kernels.cuh>
 #endif
 
-// What holds the probes of the file that is being compiled.
+// The symbol that holds the probes of the file being compiled.
 #ifdef YOKE_AMD
 [[gnu::section(".yoke_probes")]] static char yoke_probes[1];  // until yoke-add-probes puts their IR there
 #define YOKE_FILES_PROBES yoke_probes

@@ -13,7 +13,8 @@ const Pointer& checked(const Pointer& state, const char* type) {
   return state;  // NOLINT(bugprone-return-const-ref-from-parameter): it is always a member of the handle
 }
 
-/// What a running step has to itself. Its callbacks run while the devices are at another step than theirs.
+/// An object that a running step claims for itself. The run's callbacks must not use it, because the devices may
+/// already be at a later step than the one being reported.
 struct Claimable {
   bool in_use = false;
 

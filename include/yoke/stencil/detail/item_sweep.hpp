@@ -1,6 +1,6 @@
 #pragma once
 
-// What a file that a SYCL compiler built hands to the library: sweeps with one cell to a work-item at a time.
+// What a file built by a SYCL compiler gives the library: sweeps in which a work-item updates one cell at a time.
 
 #include <cstddef>
 #include <cstdint>
@@ -23,7 +23,7 @@ struct ItemTiling {
 
 struct SyclSweeps {
   void (*sweep)(const Stream& stream, const void* functor, const SweepArgs& args, const ItemTiling& tiling);
-  /// Adds up each of `count` rows of partials, and leaves them empty.
+  /// Adds up each of `count` rows of partials, and resets them to the identity.
   void (*total)(const Stream& stream, Partial* ring, std::ptrdiff_t items, ReduceOps ops, Partial* totals, int count);
 };
 

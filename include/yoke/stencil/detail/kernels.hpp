@@ -74,17 +74,18 @@ struct ProbeKernel {
   const void* code = nullptr;      ///< of its file: nvcc's fat binary, or LLVM's IR. Null if it has no probe.
   const std::type_info* program = nullptr;
   int functor_bytes = 0;
-  std::array<int, max_operands> word_bytes{};  ///< in which each operand's marks count
+  std::array<int, max_operands> word_bytes{};  ///< the size of the words that each operand's marks refer to
 };
 
 struct GpuKernels {
   ProbeKernel probe;
   PlainKernel plain;
   PlainKernel exact;
-  /// The same with one cell to a thread, so that the functor meets no padding. Empty if it meets none in those either.
+  /// Variants with one cell per thread, which never call the functor on padding. Empty if `plain` and `exact` already
+  /// guard each cell.
   PlainKernel plain_by_cell;
   PlainKernel exact_by_cell;
-  Wiring fused_wiring{};              ///< that the fused kernels were compiled for
+  Wiring fused_wiring{};              ///< the wiring that the fused kernels were compiled for
   std::vector<RowKernel> fused_rows;  ///< of one depth; the last needs the least shared memory
   PlaneKernel fused_planes;
   GpuKernel total;  ///< `kernel(Partial* ring, std::ptrdiff_t items, ReduceOps, Partial* totals)`, a block a total

@@ -182,7 +182,7 @@ struct SyclReducingSweep<P, Exact, std::integer_sequence<int, I...>> {
       const Partial total = fold_partials(item, shared.partials, O::op, tallies[r].partial(O::op));
       if (first && !Exact) partials[r * items + item.get_group(0)] = total;
       if (first && Exact && !O::sum) sums[r].total->add(O::op, total.value);
-      // Merged within the group first, because all work-items would otherwise queue at the same few limbs.
+      // Merge within the group first, because all work-items would otherwise contend for the same few limbs.
       if constexpr (Exact && O::op == ReduceOp::sum) {
         ExactSum sum = fold_group(item, shared.sums, sums[r], [](ExactSum a, const ExactSum& b) {
           for (const double part : b.parts) a.add(part);

@@ -7,16 +7,17 @@
 
 namespace yoke::detail {
 
-/// Where one cell is, and the cells from it to the next row and plane.
+/// The address of one cell, with the strides, in cells, to the next row and plane.
 struct CellPointer {
   void* data;
   std::ptrdiff_t stride_y;
   std::ptrdiff_t stride_z;
   /// If not 0, `data` is an aligned lane of that many cells in a GPU's memory, which the kernel does not write.
   int width;
-  /// From `data` to the cell. Cells that share one `data` have equal expressions for the addresses of their neighbours.
+  /// The offset from `data` to the cell. Cells that share one `data` then have identical expressions for the addresses
+  /// of their common neighbours, so the compiler loads each only once.
   int offset[3];
-  /// If set, this cell in a thread's own copy of the lanes above and below it.
+  /// If set, points to this cell in the thread's register copy of the planes above and below it.
   const void* column;
   /// In a probe, one more than the operand's position. There is then no memory.
   int probed;
@@ -32,7 +33,8 @@ struct CellPointer {
     const T* row = static_cast<const T*>(data) + (offset[0] + dz) * stride_z + (offset[1] + dy) * stride_y;
     const int x = offset[2] + dx;
 #if YOKE_PTX
-    // The compiler does not merge the loads of a lane's cells by itself, but it does share equal vector loads.
+    // The compiler does not combine the scalar loads of a lane's cells into a vector load, but it does merge identical
+    // vector loads. So each read loads the whole lane.
     if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
       if (width * sizeof(T) == 16) {
         unsigned words[4];

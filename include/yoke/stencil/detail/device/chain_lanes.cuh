@@ -6,10 +6,11 @@
 
 namespace yoke::detail {
 
-/// Shows the compiler that a warp agrees on a value, so that loops which depend on it run in uniform registers.
+/// Tells the compiler that a value is the same across the warp, so that loops which depend on it use uniform registers.
 __device__ __forceinline__ int uniform(int value) { return __shfl_sync(all_warp_lanes, value, 0); }
 
-/// The compiler would otherwise work the value out again in each turn of a loop.
+/// Hides how a value was computed, so that the compiler keeps it in a register and does not recompute it in every
+/// iteration of a loop.
 __device__ __forceinline__ int keep_in_register(int value) { return __shfl_xor_sync(all_warp_lanes, value, 0); }
 
 __device__ __forceinline__ std::byte* block_memory() {
@@ -20,7 +21,7 @@ __device__ __forceinline__ std::byte* block_memory() {
 /// The block's barrier. Unlike `__syncthreads`, its warps may reach it in different branches.
 __device__ __forceinline__ void sync_warps() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
-/// Of a field that the kernel does not write, so that the compiler may move the load above stores and barriers.
+/// Loads a lane of a field that the kernel does not write. The compiler may move such a load above stores and barriers.
 template <int Width, class T>
 __device__ __forceinline__ Lane<T, Width> load_constant_lane(const T* first) {
   if constexpr (sizeof(Lane<T, Width>) == 16 && alignof(Lane<T, Width>) == 16) {
@@ -74,7 +75,7 @@ __device__ __forceinline__ void commit_copies() {
 #endif
 }
 
-/// Waits until no more than this many of the thread's committed groups of copies are on their way.
+/// Waits until at most `Pending` of the thread's committed groups of copies are still in flight.
 template <int Pending>
 __device__ __forceinline__ void wait_for_copies() {
 #if YOKE_PTX >= 800

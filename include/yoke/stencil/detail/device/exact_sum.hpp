@@ -9,10 +9,11 @@ namespace yoke::detail {
 
 YOKE_FUNCTION std::uint64_t bits_of(double value) { return __builtin_bit_cast(std::uint64_t, value); }
 
-/// A sum as a fixed-point number that spans every double, or else a minimum or maximum. It is empty when all its bytes
-/// are zero. Many threads may `add` to one at once.
+/// A sum, as a fixed-point number wide enough for every double; or a minimum or maximum. Integer addition is
+/// associative, so the result does not depend on the order of the terms. It is empty when all its bytes are zero. Many
+/// threads may `add` to one at once.
 struct LongAccumulator {
-  /// Each 64-bit limb takes 28-bit digits, so carries can wait for 2^35 terms.
+  /// Each 64-bit limb accumulates 28-bit digits, so 2^35 terms can be added before carries must be propagated.
   static constexpr int digit_bits = 28;
   static constexpr int digit_limbs = 78;
   /// Limbs that count the terms that are not finite.
@@ -44,7 +45,8 @@ struct LongAccumulator {
     }
   }
 
-  /// A minimum or maximum is kept in the first limb, as an integer that grows as the value improves.
+  /// A minimum or maximum is kept in the first limb, encoded as an unsigned integer that grows as the value improves,
+  /// so that one atomic maximum serves both.
   YOKE_FUNCTION void add(ReduceOp op, double term) {
     if (adds(op)) return add(term);
     const std::uint64_t bits = bits_of(op == ReduceOp::min ? -term : term);
@@ -54,7 +56,7 @@ struct LongAccumulator {
 
   YOKE_FUNCTION void add_to_limb(int limb, std::int64_t amount) { atomic_add(limbs + limb, amount); }
 
-  /// Takes in another device's share. No other thread may be using either.
+  /// Merges another device's share into this one. No other thread may be using either.
   YOKE_FUNCTION void merge(ReduceOp op, const LongAccumulator& other) {
     if (!adds(op)) {
       if (static_cast<std::uint64_t>(other.limbs[0]) > static_cast<std::uint64_t>(limbs[0])) limbs[0] = other.limbs[0];
@@ -63,7 +65,8 @@ struct LongAccumulator {
     for (int limb = 0; limb < limb_count; ++limb) limbs[limb] += other.limbs[limb];
   }
 
-  /// A sum is rounded to the nearest double, ties to even. Zero has no sign, which would depend on the split.
+  /// A sum is rounded to the nearest double, ties to even. Zero is always +0, because its sign would depend on the
+  /// split.
   [[nodiscard]] YOKE_FUNCTION double value(ReduceOp op = ReduceOp::sum) const {
     if (adds(op)) return rounded();
     const auto key = static_cast<std::uint64_t>(limbs[0]);
@@ -98,7 +101,8 @@ struct LongAccumulator {
     return carry < 0 ? -magnitude(first, last, -1) : magnitude(first, last, 1);
   }
 
-  /// Rounds the leading three digits, with a last bit that stands for all below them.
+  /// Converts the leading three digits to a double. A sticky bit stands for all lower digits, so the rounding is
+  /// correct.
   [[nodiscard]] YOKE_FUNCTION double magnitude(int first, int last, std::int64_t sign) const {
     std::uint64_t lower = 0;  // the two digits before this one
     bool inexact = false;     // whether any before those is set
@@ -121,7 +125,8 @@ struct LongAccumulator {
   }
 };
 
-/// What one call of a functor has added to an exact sum. The kernel adds them up later, where that is quick.
+/// The terms that one call of a functor has added to an exact sum. They are buffered, so that the kernel can add them
+/// later, at a point where that is cheap.
 struct CellTerms {
   static constexpr int capacity = 4;
 
@@ -129,7 +134,7 @@ struct CellTerms {
   int count = 0;
   double terms[capacity] = {};
 
-  /// Shifts, so that no index depends on the data and the terms can stay in registers.
+  /// Shifts the terms along instead of indexing by `count`, so that they can stay in registers.
   YOKE_FUNCTION void add(double term) {
     if (count < capacity) {
       ++count;
@@ -143,8 +148,8 @@ struct CellTerms {
   }
 };
 
-/// One thread's share of an exact sum. Three doubles hold it, each the rounding error of the one before; the rare term
-/// that leaves a fourth goes to the shared accumulator.
+/// One thread's share of an exact sum, as three doubles. Each collects the rounding errors of the one before. In the
+/// rare case that an error is left after the third, it goes to the shared accumulator, so nothing is ever lost.
 struct ExactSum {
   static constexpr int length = 3;
 

@@ -3,9 +3,9 @@
 // Several sweeps of a 3D stage in one pass over memory. A block takes a patch of each plane through one SweepChain.
 // Patches overlap by a rim that is computed twice, and stored and counted once.
 //
-// The pass is bound by memory, so a rim must be read only once, and then found in the L2 cache. That holds only while
-// neighbouring blocks are at nearly the same plane. So all take the same loop, with tests that most do not need, and
-// now and then each waits for its neighbours.
+// The pass is memory-bound, so a rim must come from memory once and then be found in the L2 cache. That happens only
+// while neighbouring blocks are at nearly the same plane. So all blocks run the same loop, even though most do not need
+// its tests, and each waits for its neighbours from time to time.
 
 #include <yoke/stencil/detail/device/sweep_chain.cuh>
 
@@ -20,7 +20,7 @@ struct PlaneShape {
   static constexpr int rows = Rows;
   static constexpr int period = 3;
   static constexpr int threads = Warps * warp_lanes;
-  static constexpr int rim_x = round_up(Depth, Width);  // whole lanes: owned or not
+  static constexpr int rim_x = round_up(Depth, Width);  // whole lanes, so a thread owns all its columns or none
   static constexpr int owned_x = warp_lanes * Width - 2 * rim_x;
   static constexpr int owned_y = Warps * Rows - 2 * Depth;
   static_assert(owned_x > 0 && owned_y > 0);
@@ -38,7 +38,8 @@ class Patch {
   static constexpr int paced_planes = round_up(48, run_planes);  ///< between two waits for the neighbours
   static_assert(P::radius == 1);
 
-  /// The thread's first cell in the next plane to request, or, in a field that is written, in the last one finished.
+  /// Points to the thread's first cell: in the next plane to request, or for a written field in the last plane
+  /// finished.
   template <int I>
   struct Cursor {
     typename P::template Element<I>* first;
@@ -154,7 +155,8 @@ class Patch {
     });
   }
 
-  /// Starts a plane on its way: into shared memory if it evolves, and the one after it into the L2 cache.
+  /// Starts loading a plane. Evolving fields are copied to shared memory, and their next plane is prefetched to the L2
+  /// cache, as is this plane of the coefficients.
   template <Tests tests>
   __device__ __forceinline__ void request(int t, int slot) {
     if (tests != Tests::all ||
@@ -173,8 +175,13 @@ class Patch {
     for_each_operand<P>([&]<int I>(Int<I>) { cursors_.template at<I>().first += args_.stride_z; });
   }
 
-  /// Waits for each neighbour that is exactly one call behind. This cannot deadlock: a block has a count only while it
-  /// is running, and it waits only for blocks with more planes left, so the block with the most never waits.
+  /// Publishes how many planes this block has left, and waits for each neighbour that is exactly one call behind. This
+  /// only improves cache reuse; no result depends on it.
+  ///
+  /// The spin cannot deadlock, even when not all blocks are resident. A block's count is 0 before it starts and after
+  /// it finishes, and the loop spins only on a positive count, so it waits only for blocks that are running. It also
+  /// waits only for a count greater than its own, so the waits form no cycle: the running block with the most planes
+  /// left never waits, and its progress releases the others in turn.
   __device__ __forceinline__ void keep_pace(int left) const {
     if (threadIdx.x >= warp_lanes) return;
     volatile int* const planes_left = tiling_.planes_left;
@@ -219,9 +226,11 @@ class Patch {
   int x_;
   unsigned owned_;            ///< a bit for each of the thread's cells in a plane
   unsigned whole_rows_ = 0;   ///< a bit for each row that it stores as a lane
-  unsigned ragged_rows_ = 0;  ///< and for each that it stores cell by cell
+  unsigned ragged_rows_ = 0;  ///< a bit for each row that it stores cell by cell
   int row_offsets_[rows];
-  int prefetched_row_;  ///< one of those, by turns among the threads, so that one instruction reaches all their lines
+  /// The offset of the row that this thread prefetches. Neighbouring threads take different rows, so that one
+  /// instruction covers the cache lines of all of them.
+  int prefetched_row_;
   PerOperand<Cursor, typename P::Sequence> cursors_;
   Chain chain_;
 };
@@ -231,7 +240,8 @@ __global__ void __launch_bounds__(Shape::threads, 1)
     fused_planes(const YOKE_GRID_CONSTANT typename P::Functor functor, const YOKE_GRID_CONSTANT SweepArgs args,
                  const YOKE_GRID_CONSTANT PlaneTiling tiling) {
   if (args.is_skipped()) return;
-  // The first planes meet rows that no one has written. Their results are dropped, but the functor sees them.
+  // Zero the shared memory, because the first planes read rows that nothing has written yet. Their results are
+  // discarded, but the functor is still called on them.
   using Shared = typename Patch<P, Shape>::Shared;
   using Word = Lane<std::byte, alignof(Shared)>;
   for (unsigned word = threadIdx.x; word < sizeof(Shared) / sizeof(Word); word += Shape::threads)

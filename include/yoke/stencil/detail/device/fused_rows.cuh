@@ -2,11 +2,13 @@
 
 // Many sweeps of a 2D stage in one pass over memory.
 //
-// A block is a pipeline of warps, some links long and some columns wide. Each link is a SweepChain, which hands its
-// rows to the next through shared memory, a period of them at each barrier. A warp spoils a quad at each side, and
-// there the next link reads what the neighbouring column wrote. So only the block's rim grows with the depth, and depth
-// costs no registers. One more warp in each column does all that touches memory, so a link issues little but the
-// functor.
+// A block is a pipeline of warps, several links long and several columns wide. A link is one warp that does a few
+// sweeps as a SweepChain. It passes its rows to the next link through shared memory, `period` rows at each barrier.
+//
+// A link's results are invalid in the outermost quad (four cells) at each side of the warp, and there the next link
+// reads what the neighbouring column wrote. So only the rim of the whole block grows with the depth, and more depth
+// takes more warps but no more registers per thread. One extra warp in each column, the mover, streams rows from and to
+// global memory, so that the links execute little besides the functor.
 //
 //   memory -> mover -> link 0 -> link 1 -> ... -> mover -> memory
 
@@ -33,7 +35,7 @@ class RowLink {
                cells_within<Shape::width>(column.x + lane_ * Shape::width, column.owned_begin, column.owned_end)) {}
 
   __device__ __forceinline__ void run(int item, bool again) {
-    // The two share no live registers, so the rarer one cannot make the other spill.
+    // The two branches share no live registers, so the rarer one cannot make the other spill.
     if (chain_.cells_need_no_tests()) {
       run<Tests::none>();
       chain_.write_partials(item, again);
@@ -52,7 +54,7 @@ class RowLink {
     const int steady_begin = chain_.steady_begin() + behind;
     const int steady_end = min(chain_.steady_end() + behind, column_.last) - period + 1;
 
-    // It reads some buffers in turn, and writes the two after them.
+    // A link cycles through its input buffers, and alternates between the two output buffers that follow them.
     const int bytes = tiling_.buffer_bytes;
     const int outputs = (RowTiling::first_buffers + 2 * link_) * bytes;
     const int inputs = keep_in_register(link_ == 0 ? 0 : outputs - 2 * bytes);
@@ -121,7 +123,8 @@ __global__ void __launch_bounds__(Shape::threads, 1)
     fused_rows(const YOKE_GRID_CONSTANT typename P::Functor functor, const YOKE_GRID_CONSTANT SweepArgs args,
                const YOKE_GRID_CONSTANT RowTiling tiling) {
   if (args.is_skipped()) return;
-  // The links come first, and diagonally, so that each scheduler gets its share of every link and every column.
+  // The links' warps come before the movers, and are assigned diagonally, so that each warp scheduler gets a share of
+  // every link and every column.
   const int warp = threadIdx.x / warp_lanes;
   const int mover = warp - tiling.links * tiling.columns;
   const int number = uniform(mover >= 0 ? mover : warp / tiling.links);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Which of the cuda back end's own fused kernels a functor gets, and in what shapes. Few, because each takes seconds
-// to compile.
+// Chooses which precompiled fused kernels a functor gets under CUDA, and in what shapes. There are few, because each
+// takes seconds to compile.
 
 #include <yoke/stencil/detail/device/fused_planes.cuh>
 #include <yoke/stencil/detail/device/fused_rows.cuh>
@@ -13,7 +13,7 @@ namespace yoke::detail {
 template <class Shape>
 inline constexpr bool has_kernel = !std::is_same_v<Shape, void>;
 
-/// What a fused tile keeps for each sweep, with one lane of `width` x `rows` cells a thread.
+/// What each sweep of a fused kernel costs a thread that holds `width` x `rows` cells.
 struct FusedCost {
   int registers = 0;  ///< 0 if the stage cannot be fused
   int coefficient_bytes = 0;
@@ -41,7 +41,7 @@ constexpr FusedCost fused_cost(int width, int rows) {
   return cost;
 }
 
-/// A block of eight warps to a multiprocessor, with all the registers that a thread can have.
+/// One block of eight warps per multiprocessor, which gives each thread the maximum number of registers.
 template <class P>
 struct PlaneShapes {
   static constexpr int width = lane_width(P::operands);
@@ -53,8 +53,9 @@ struct PlaneShapes {
   using Planes = std::conditional_t<(depth >= 2), PlaneShape<depth, width, rows, 8>, void>;
 };
 
-/// The deepest link whose history fits the registers of sixteen warps. If a lane of two quads fits too, that takes the
-/// large grids, because it has half the shuffles and half the rim; the narrow one then has more warps, for small grids.
+/// Chooses the deepest link whose history fits in registers with sixteen warps. If a wide lane, of two quads, fits too,
+/// it serves large grids, because it has half the shuffles and half the rim. The narrow kernel then gets more warps,
+/// for small grids.
 template <class P>
 struct RowShapes {
   static constexpr int budget = 104;
@@ -62,7 +63,7 @@ struct RowShapes {
   static constexpr int depth = P::dimensions == 2 && narrow.registers > 0
                                    ? std::min(budget / narrow.registers, quad_cells / P::radius)
                                    : 0;
-  // A wide lane would load coefficients in halves of sectors.
+  // A wide lane would use only half of each memory sector when loading coefficients.
   static constexpr bool has_wide = depth > 0 && narrow.coefficient_bytes == 0 &&
                                    depth* fused_cost<P>(2 * quad_cells, 1).registers <= budget;
 

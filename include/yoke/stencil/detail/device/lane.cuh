@@ -17,7 +17,7 @@ __device__ __forceinline__ unsigned cells_within(int first, int begin, int end) 
   return before(end) & ~before(begin);
 }
 
-/// The widest access, up to 16 bytes, that a run of this many bytes is made of.
+/// The widest access, up to 16 bytes, that evenly divides a run of this many bytes.
 YOKE_FUNCTION constexpr int word_bytes(int bytes) { return (bytes | 16) & -(bytes | 16); }
 
 /// `Width` neighbouring cells of a row, aligned so that they move by vector instructions.
@@ -93,7 +93,7 @@ __device__ __forceinline__ Partial block_total(ReduceOp op, Partial mine) {
   return mine;
 }
 
-/// Each block adds up one reduction of one sweep, in a fixed order, and leaves its partials empty for the next batch.
+/// Each block adds up one reduction of one sweep, in a fixed order, and resets its partials for the next batch.
 template <int Threads>
 __global__ void __launch_bounds__(Threads)
     total_partials(Partial* ring, std::ptrdiff_t items, const YOKE_GRID_CONSTANT ReduceOps ops, Partial* totals) {

@@ -2,9 +2,10 @@
 
 // One sweep of any stage on a GPU.
 //
-// A thread computes `Width` cells along x by `Length` along the slowest axis, and only then stores. With no store in
-// between, the compiler loads each neighbour once for all of them, by vectors. Wide 3D stencils march along z instead,
-// with each cell's neighbours along z in registers, because those are too far apart to stay in the L1 cache.
+// A thread computes `Width` cells along x by `Length` along the slowest axis, and only then stores them. With no store
+// in between, the compiler can load each neighbour once for all of them, with vector loads. Wide 3D stencils march
+// along z instead, keeping each cell's z neighbours in registers, because those are too far apart to stay in the L1
+// cache.
 
 #include <yoke/core/detail/kernel_parameter.cuh>
 #include <yoke/stencil/detail/device/lane.cuh>
@@ -25,8 +26,8 @@ struct PlainShape {
   static constexpr int tile_z = N == 3 ? Length : 1;
 };
 
-/// Whether a thread tests each cell before it calls the functor. If not, it calls it beyond the ends of the box too,
-/// and discards the results, so that no branch parts the cells' loads.
+/// Whether a thread tests each cell before it calls the functor. If not, it also calls the functor beyond the ends of
+/// the box and discards those results, so that no branch separates the cells' loads.
 template <class P>
 inline constexpr bool guards_each_cell = P::operands.count(Role::index) > 0 || P::operands.crosses_grids();
 
@@ -118,8 +119,9 @@ class PlainSweep {
 
   __device__ __forceinline__ static int thread() { return static_cast<int>(threadIdx.y * Shape::lanes + threadIdx.x); }
 
-  /// Takes the leading 44 bits or so out of the warp's parts, and returns their sum. Adding a large power of two rounds
-  /// them to one grid, on which they add up exactly: Rump, Ogita and Oishi's extraction.
+  /// Removes the leading 44 bits or so from the parts of all the warp's threads, and returns their exact sum. Adding
+  /// and subtracting a large power of two rounds every part to a multiple of the same unit, and such multiples add
+  /// without error (the extraction of Rump, Ogita and Oishi).
   __device__ __forceinline__ static double extract_from_warp(ExactSum& sum) {
     constexpr unsigned exponent_bits = 0x7ff00000;
     constexpr unsigned headroom = 8U << 20;  // for 96 terms
@@ -137,7 +139,8 @@ class PlainSweep {
     return taken;
   }
 
-  /// Merges within the warp and then within the block, because all threads would otherwise queue at the same few limbs.
+  /// Merges within the warp and then within the block, because all threads would otherwise contend for the same few
+  /// limbs.
   __device__ __forceinline__ static void finish_exactly(ExactSum& sum, LongAccumulator& total) {
     constexpr int most_rounds = 6;
     double mine = 0;  // each of the first lanes adds one round's sum
@@ -185,7 +188,7 @@ class PlainSweep {
     store_cells(field<I>(offset), lane, mask);
   }
 
-  /// Leaves the columns one plane short of `offset`.
+  /// Loads the columns for the plane before `offset`, ready for the first `move_columns`.
   __device__ __forceinline__ void fill_columns(std::ptrdiff_t offset) {
     for_each_operand<P>([&]<int I>(Int<I>) {
       constexpr int radius = At<I>::radius;
@@ -197,7 +200,7 @@ class PlainSweep {
     });
   }
 
-  /// Moves them on to `offset`, and starts later planes on their way.
+  /// Advances the columns to `offset`, and prefetches later planes.
   __device__ __forceinline__ void move_columns(std::ptrdiff_t offset, bool prefetches) {
     for_each_operand<P>([&]<int I>(Int<I>) {
       constexpr int radius = At<I>::radius;
@@ -225,7 +228,8 @@ class PlainSweep {
   template <int Length>  // NOLINTNEXTLINE(readability-function-cognitive-complexity): nested lambdas, not branches
   __device__ __forceinline__ void sweep_rows(const Index<3>& first, std::ptrdiff_t offset, unsigned in_work,
                                              unsigned in_box) {
-    // Loads do not move above a branch, such as a division has, so they would wait for memory one after another.
+    // Prefetch first. The compiler does not move loads above a branch, such as the one in a division, so each would
+    // otherwise wait for memory in turn.
     for_each_operand<P>([&]<int I>(Int<I>) {
 #pragma unroll
       for (int k = 0; k < Length; ++k) {
@@ -245,7 +249,7 @@ class PlainSweep {
       for (int i = 0; i < width; ++i) {
         Index<3> index = along(first, k);
         index[2] += i;
-        if constexpr (!guards_each_cell<P>)  // a profile ends with the grid
+        if constexpr (!guards_each_cell<P>)  // clamped, because a profile has no values beyond the grid
           index[2] = std::clamp<std::int64_t>(index[2], args_.box.begin[2], args_.box.end[2] - 1);
         Cell<P> cell{{}, index, args_.step, &args_.parameters, tallies_, &stray_, Exact ? terms[k][i] : nullptr};
         for_each_reduction<P>(

@@ -6,10 +6,11 @@
 
 namespace yoke::detail {
 
-/// Of a block of `total_partials`.
+/// The threads in a block of `total_partials`.
 inline constexpr int total_threads = 256;
 
-/// The cells along x that a thread takes: 16 bytes of the largest element, where every field then moves in whole words.
+/// The number of cells along x that a thread takes. It aims at 16 bytes of the largest element, provided that every
+/// field's lane is then a whole number of words.
 constexpr int lane_width(const Operands& operands) {
   bool narrow = false;
   for (const OperandInfo& operand : operands) {
@@ -28,7 +29,7 @@ constexpr int plain_length(int dimensions, const Operands& operands) {
   return dimensions == 1 || bytes > 64 ? 1 : bytes > 16 || operands.radius() > 2 ? 2 : 4;
 }
 
-/// Whether the stage reads one field far along z, and as far each way.
+/// Whether the stage reads exactly one field's neighbours, as a star of radius 2 or more that is symmetric along z.
 constexpr bool suits_marching(const Operands& operands) {
   bool suits = operands.count(Role::neighbours) == 1 && operands.radius() > 1;
   for (const OperandInfo& operand : operands) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// A kernel that is never launched. It calls the functor on one cell whose inputs and outputs are marks, so that its
-// code shows exactly what the functor reads and computes. The library builds fused kernels from that when a step runs.
+// A probe is a kernel that is never launched. It calls the functor on one cell, with every input and output replaced by
+// a mark (see probe_marks.cuh), so that its compiled code shows exactly what the functor reads and computes. The
+// library builds fused kernels from that code at run time.
 
 #include <yoke/stencil/detail/device/probe_marks.cuh>
 #include <yoke/stencil/detail/device/program.hpp>

@@ -31,7 +31,7 @@ struct ProbeWord<8> {
   using Type = std::uint64_t;
 };
 
-/// A cell is cut into words of its alignment, so a member is one word unless it shares it with smaller ones.
+/// A cell is split into words of its alignment, so each member is one word unless it shares a word with smaller ones.
 template <class T>
 struct ProbeWords {
   using Word = typename ProbeWord<alignof(T) < 8 ? alignof(T) : 8>::Type;
@@ -99,7 +99,7 @@ __device__ __forceinline__ T probe_read(int operand, int dz = 0, int dy = 0, int
 
 template <class T>
 __device__ __forceinline__ void probe_write(int operand, const T& value) {
-  static_assert(sizeof(ProbeWords<T>) == sizeof(T));  // which nvcc 12 does not work out for the cast by itself
+  static_assert(sizeof(ProbeWords<T>) == sizeof(T));  // nvcc 12 does not work this out for the cast by itself
   const auto words = __builtin_bit_cast(ProbeWords<T>, value);
 #pragma unroll
   for (int word = 0; word < words.count; ++word)

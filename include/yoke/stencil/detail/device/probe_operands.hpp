@@ -1,6 +1,7 @@
 #pragma once
 
-// A probe's marks name a functor's parameters by position. These are the numbers of what else they read and write.
+// A probe's marks name a functor's parameters by position. These numbers name the other things that it reads and
+// writes.
 
 #include <yoke/stencil/detail/device/sweep_args.hpp>
 
@@ -9,7 +10,8 @@ namespace yoke::detail {
 /// A larger cell would not fit in a thread's registers, so its stage has no probe.
 inline constexpr int max_probed_words = 32;
 
-/// Marks count from a number that no functor uses, so that the compiler shares none of their registers with it.
+/// Marks are numbered from an unlikely constant, so that the compiler does not share their registers with the functor's
+/// own constants.
 inline constexpr int first_mark = 0x796b0000;
 
 inline constexpr int probed_stray = max_operands;

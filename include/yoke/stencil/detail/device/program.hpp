@@ -65,8 +65,8 @@ struct Program {
       At<I>::role == Role::reduction ? operands.count(Role::reduction, I) : operands.parameter_offset(I);
 };
 
-/// Everything that one call of the functor sees. Kernels fill it with the addresses of registers as often as of memory;
-/// after inlining nothing is left of it.
+/// Everything that one call of the functor sees. Kernels often point it at local variables instead of memory, and it
+/// disappears after inlining.
 template <class P>
 struct Cell {
   CellPointer operands[P::count];
@@ -77,8 +77,8 @@ struct Cell {
   unsigned* stray;
   CellTerms* exact = nullptr;  ///< one for each reduction, in an exact sweep
   bool narrow_squares = false;
-  /// If set, x is halved for every operand on another grid, and `half_x` is this cell's x over 2. A CPU's compiler
-  /// vectorises those reads only if it is told both.
+  /// If set, x is halved for every operand on another grid, and `half_x` is this cell's x divided by 2. A CPU's
+  /// compiler vectorises those reads only if it is told both.
   bool halves_x = false;
   std::int64_t half_x = 0;
 };

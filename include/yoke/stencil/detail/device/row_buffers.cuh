@@ -1,13 +1,14 @@
 #pragma once
 
-// What the warps of the 2D fused kernel share: their buffers, their clock, and the strip that they work on.
+// What the warps of the 2D fused kernel share: their buffers, their schedule of barriers, and the strip that they work
+// on.
 
 #include <yoke/stencil/detail/device/sweep_chain.cuh>
 
 namespace yoke::detail {
 
-/// A link's loop is unrolled `Period` times. Its history shifts by renaming registers if that is 2Rk + 1, and then
-/// needs 2R + 1/k of them for each cell and sweep.
+/// A link's loop is unrolled `Period` times. If that is 2Rk + 1, for radius R and some integer k, the history shifts by
+/// renaming registers alone, and takes 2R + 1/k registers for each cell and sweep.
 template <int Depth, int Width, int Period, int Warps>
 struct RowShape {
   static constexpr int depth = Depth;
@@ -49,8 +50,9 @@ struct RowRecord {
 
 /// One column of a block's warps, on some rows of a strip.
 ///
-/// Time `t` is the row that enters the first link. Each link is its own lag in rows, and one barrier, behind the one
-/// before. Every warp meets one barrier before time starts, one for each period, and one for each link but the first.
+/// Time `t` is the row that enters the first link. Each link trails the one before by its own lag in rows, plus one
+/// barrier. All warps must reach the same number of barriers, or the block would hang: one before the first row, one
+/// for each period, and one for each link but the first. A link idles through those in which it has no work.
 template <class P, class Shape>
 struct RowColumn {
   __device__ __forceinline__ RowColumn(const SweepArgs& args, const RowTiling& tiling, int column, int strip, int begin,
@@ -68,11 +70,12 @@ struct RowColumn {
     owned_end = min(min(left + tiling.owned_x, x + Shape::last_quad * quad_cells), static_cast<int>(args.work.end[2]));
   }
 
-  /// The first period that matters to a link with this many rows of lag before it.
+  /// The time at which a link must start, if the links before it lag by `behind` rows in total.
   [[nodiscard]] __device__ __forceinline__ int start(int behind) const {
     return storing - round_up((starts_grid ? 1 : 2) * (lag - behind), Shape::period);
   }
-  /// A warp's outer quads are its neighbours' to write, where it has any.
+  /// Whether this column writes the quad. A warp's outermost quads are written by the neighbouring columns, where there
+  /// are any.
   [[nodiscard]] __device__ __forceinline__ bool writes(int quad) const {
     return (quad != 0 || is_first) && (quad != Shape::last_quad || is_last);
   }

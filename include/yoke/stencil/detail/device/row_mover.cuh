@@ -2,8 +2,8 @@
 
 // The warp that feeds a column's first link from memory, and stores what leaves its last.
 //
-// Neighbouring threads move neighbouring quads, whichever lanes those belong to. The links wait for this warp at each
-// barrier, so all that it needs is a cursor that moves on, and nothing is worked out anew.
+// Neighbouring threads move neighbouring quads, whichever lanes those belong to, so that accesses coalesce. The links
+// wait for this warp at every barrier, so it only advances cursors and never recomputes an address.
 
 #include <yoke/stencil/detail/device/row_buffers.cuh>
 
@@ -60,7 +60,7 @@ class RowMover {
   }
 
  private:
-  /// Starts a period of rows on their way: into a buffer if they evolve, into the L2 cache if they are coefficients.
+  /// Starts loading a period of rows: into a buffer for evolving fields, and into the L2 cache for coefficients.
   __device__ __forceinline__ void request(int row, int record) {
     const auto request_quad = [&](int part, int phase, std::ptrdiff_t offset) {
       for_each_evolving<P>([&]<int I>(Int<I>) { copy_async(quad<I>(record, part, phase), field<I>() + offset); });

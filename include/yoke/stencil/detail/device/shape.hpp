@@ -1,6 +1,6 @@
 #pragma once
 
-// The offsets at which a functor may read a field. Axes are the three of compiled code, so x is always axis 2.
+// The offsets at which a functor may read a field. There are always three axes here, so x is axis 2 on any grid.
 
 #include <yoke/core/detail/prelude.hpp>
 
@@ -82,7 +82,7 @@ struct StrayRead {
   }
 };
 
-/// Where an accessor notes a stray read. With constant offsets inside the shape, no code is left of it.
+/// Where an accessor reports a stray read. With constant offsets inside the shape, the check compiles to nothing.
 struct ShapeCheck {
   unsigned* stray;
   int operand;

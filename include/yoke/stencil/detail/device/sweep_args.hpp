@@ -16,8 +16,8 @@ inline constexpr int max_parameter_bytes = 256;
 /// Rows start, and owned cells start within them, at multiples of this many cells.
 inline constexpr int row_alignment_cells = 8;
 
-/// What one parameter of a functor is. The fields of the stage's own grid come first, and of those the ones that are
-/// only read.
+/// The role of one parameter of a functor. The order matters: fields of the stage's own grid come first, and among them
+/// those that are only read.
 enum class Role {
   neighbours,
   centre,
@@ -63,7 +63,7 @@ struct Operands {
   [[nodiscard]] YOKE_FUNCTION constexpr const OperandInfo* end() const { return at + size; }
   friend constexpr bool operator==(const Operands&, const Operands&) = default;
 
-  /// Of those before `position`, if that is given.
+  /// The number of operands with that role, counting only those before `position` if it is given.
   [[nodiscard]] YOKE_FUNCTION constexpr int count(Role role, int position = max_operands) const {
     int found = 0;
     for (int i = 0; i < size && i < position; ++i) found += at[i].role == role ? 1 : 0;
@@ -87,7 +87,8 @@ struct Operands {
   [[nodiscard]] YOKE_FUNCTION constexpr bool crosses_grids() const {
     return count(Role::finer) + count(Role::coarser) > 0;
   }
-  /// Such a functor must not be called on a cell outside its box, even to discard the result.
+  /// Whether the functor depends on its cell's index. If so, it must not be called on a cell outside its box, even to
+  /// discard the result.
   [[nodiscard]] YOKE_FUNCTION constexpr bool sees_index() const {
     return count(Role::index) + count(Role::profile) > 0 || crosses_grids();
   }
@@ -113,15 +114,15 @@ struct ParameterValues {
 
 /// One launch of a kernel. All fields of the stage's grid share one geometry.
 struct SweepArgs {
-  /// A field of the stage's grid at `stored.begin`; one of another grid, or a profile, at index 0; a scalar's double;
-  /// and in an exact sweep, a reduction's LongAccumulator.
+  /// For a field of the stage's grid, the address of the cell at `stored.begin`. For a field of another grid or a
+  /// profile, that of index 0. For a scalar, its double. For a reduction in an exact sweep, its LongAccumulator.
   void* operands[max_operands];
   const void* previous[max_operands];  ///< for a `next` operand, the values that it replaces
   std::ptrdiff_t stride_y;
   std::ptrdiff_t stride_z;
   Box<3> stored;    ///< the cells that the device holds
   Box<3> work;      ///< the cells that this launch writes
-  Box<3> box;       ///< the stage's
+  Box<3> box;       ///< the stage's box
   Index<3> period;  ///< by which a halo cell's index wraps before it is tested against `box`; 0 for no wrap
   Index<3> first;   ///< the grid's first cell; on a periodic axis, an index that no cell has
   std::int64_t step;
@@ -136,7 +137,7 @@ struct SweepArgs {
   [[nodiscard]] YOKE_FUNCTION bool is_skipped() const { return skip != nullptr && *skip != 0; }
 };
 
-/// Of a stage's reductions, in order.
+/// The operations of a stage's reductions, in order.
 struct ReduceOps {
   ReduceOp at[max_reductions];
   int count;

@@ -1,21 +1,23 @@
 #pragma once
 
-// A few sweeps in one warp's registers: what both fused kernels are made of.
+// A few consecutive sweeps in one warp's registers. Both fused kernels are built from this.
 //
-// Slices stream through along the slowest axis: rows in 2D, planes in 3D. Each sweep keeps its last 2R + 1 input slices
-// and trails the sweep before it by R. Neighbours in x come by shuffle, so each sweep spoils R more columns at the
-// warp's sides. In 3D a warp's first and last rows go to its neighbours through shared memory.
+// Slices stream through along the slowest axis: rows in 2D, planes in 3D. For radius R, each sweep keeps its last 2R +
+// 1 input slices and trails the sweep before it by R. Neighbours in x come by shuffle, so each sweep leaves R more
+// columns invalid at the warp's sides. In 3D a warp's first and last rows go to its neighbours through shared memory.
 //
-// Reductions count each sweep's slices with the same lag that they are computed with: all sweeps start counting when
-// the last one starts storing, and the tile before, on this device or another, has counted up to there. So one loop
-// with no test in it serves from a tile's first slice to its last, except where it meets the end of the stage's box.
+// A reduction must count each cell once in every sweep. All sweeps start counting at the same moment, when the last one
+// starts storing, and all stop together. An earlier sweep is then some slices ahead, so the range that it counts is
+// shifted from the range that the tile owns. Every tile shifts it by the same amount, so the previous tile, on this
+// device or another, has counted exactly up to where this one starts. One loop without tests therefore serves from a
+// tile's first slice to its last, except where it meets the end of the stage's box.
 
 #include <yoke/stencil/detail/device/chain_lanes.cuh>
 
 namespace yoke::detail {
 
-/// What a slice must test: nothing where all its cells are in the box; each cell at the sides of the box; and each
-/// sweep as well at the box's ends, or where a pass needs fewer sweeps than the chain has.
+/// The tests that a slice needs. `none`: all its cells are in the box. `cells`: each cell is tested, at the sides of
+/// the box. `all`: each sweep is tested too, at the ends of the box or when a pass has fewer sweeps than the chain.
 enum class Tests { none, cells, all };
 
 /// A program whose fields are wired as `Wires::next_of` says: for each operand that reads a field which the stage
@@ -27,10 +29,10 @@ struct Wired : P {
   YOKE_FUNCTION static constexpr bool is_replaced(int position) { return Wires::next_of(position) >= 0; }
 };
 
-/// Read by each sweep from the results of the sweep before.
+/// Whether each sweep reads this operand from the results of the sweep before.
 template <class P, int I>
 inline constexpr bool evolves = P::template next_of<I> >= 0;
-/// The same for every sweep, and read through the cache.
+/// Whether this operand is the same for every sweep. It is then read through the cache.
 template <class P, int I>
 inline constexpr bool is_coefficient = is_read_only_field(P::template At<I>::role) && !evolves<P, I>;
 
@@ -62,8 +64,8 @@ __device__ __forceinline__ void for_each_coefficient(F body) {
   });
 }
 
-/// From the first stored cell along an axis to the one nearest `position`. Nothing that is kept depends on a cell that
-/// is not stored, so any value may stand in for it.
+/// The distance along an axis from the first stored cell to the stored cell nearest `position`. Clamping is safe
+/// because no result that is kept depends on a cell that is not stored.
 __device__ __forceinline__ int nearest_stored(const SweepArgs& args, int axis, int position) {
   const int origin = static_cast<int>(args.stored.begin[axis]);
   return min(max(position, origin), static_cast<int>(args.stored.end[axis]) - 1) - origin;
@@ -87,10 +89,11 @@ class SweepChain {
 
   static constexpr bool has_coefficients = widest_read<P>(false) >= 0;
   static constexpr bool reads_corners = widest_read<P>(true, true) > 0;
-  /// The functor may not be called on cells outside the box, or at the edge of the stored ones.
+  /// Whether calls must be guarded, because the functor may not run on cells outside the box or at the edge of the
+  /// stored ones.
   static constexpr bool branches = P::sees_index || widest_read<P>(false) > 0;
 
-  /// A rim may end within a wide lane. Each quad tallies apart, so that no cell need test whether it is owned.
+  /// A rim may end within a wide lane, so each quad has its own tally. No cell then has to test whether it is owned.
   static constexpr int quads = ceil_div(width, quad_cells);
   static constexpr unsigned all_cells = (1U << rows * width) - 1;
 
@@ -106,19 +109,21 @@ class SweepChain {
  public:
   static constexpr int axis = planes ? 0 : 1;
   static constexpr int lag = depth * radius;
-  /// The slices after which `widen` is due.
+  /// The number of slices after which `widen` must be called.
   static constexpr int narrow_run = ceil_div(narrow_run_cells, width* rows / quads);
 
   struct Shared {
     PerOperand<BordersOf, typename P::Sequence> operands;
   };
-  /// Where a thread's float sums go after a bounded run, so that they cost no second pair of registers.
+  /// A thread's float sums are moved into these doubles after a bounded run. They are in shared memory to save
+  /// registers.
   struct Widened {
     double sums[depth * P::reductions | 1];  // odd, so that threads use different banks
   };
 
   /// The thread's first cell is at `y` (in 3D) and `x`, and `owned` has a bit for each cell that it counts. Sweep s of
-  /// the chain is sweep `first_sweep` + s of the pass; where that is negative, it hands its input on.
+  /// the chain is sweep `first_sweep` + s of the pass; where that is negative, the sweep passes its input through
+  /// unchanged.
   __device__ __forceinline__ SweepChain(const typename P::Functor& functor, const SweepArgs& args, Shared* shared,
                                         Widened& widened, int first_sweep, int y, int x, unsigned owned)
       : functor_(functor),
@@ -163,10 +168,10 @@ class SweepChain {
     return registers_.template at<I>().newest[j];
   }
 
-  /// Input slice `t` has arrived, and every sweep moves on by one. Only Tests::all heeds `counts`.
+  /// Advances every sweep by one slice, now that input slice `t` has arrived. `counts` matters only with Tests::all.
   template <Tests tests>
   __device__ __forceinline__ void advance(int t, bool counts = true) {
-    unsigned sweeps = ~0U;  // a bit for each that computes, which lane s works out for sweep s
+    unsigned sweeps = ~0U;  // a bit for each sweep that computes; lane s works out bit s
     if constexpr (tests == Tests::all) {
       const int s = threadIdx.x % warp_lanes;
       sweeps = __ballot_sync(all_warp_lanes, first_sweep_ + s >= 0 && computable(axis, t - (s + 1) * radius));
@@ -174,7 +179,7 @@ class SweepChain {
 #pragma unroll
     for (int s = 0; s < depth; ++s) {
       const unsigned computed = tests == Tests::none ? ~0U : has(sweeps, s) ? computed_ : 0;
-      // With one mask for both, a row's tests stay in predicate registers.
+      // Using one mask for computing and counting keeps a row's tests in predicate registers.
       const bool by_quads = tests == Tests::none || (tests == Tests::cells && !planes);
       push(s, t & 1);
       sweep<tests>(s, t - (s + 1) * radius, computed, by_quads ? computed : counts ? computed & owned_ : 0);
@@ -192,7 +197,7 @@ class SweepChain {
   __device__ __forceinline__ void widen() {
     for_each_tally([&](int s, int r, ReduceOp op) {
       if (!adds(op)) return;
-      float sum = -0.0F;  // which the first addition folds away
+      float sum = -0.0F;  // -0 + x is x, so the compiler drops the first addition
 #pragma unroll
       for (int quad = 0; quad < quads; ++quad) {
         if (owns(quad)) sum += tallies_[s][quad][r].narrow;
@@ -313,7 +318,7 @@ class SweepChain {
     for (int i = 0; i < width; ++i) row[radius + i] = lane.cells[i];
   }
 
-  /// The first and last warps wrap around, which only the tile's rim sees.
+  /// The first and last warps wrap around. The wrong values that they get affect only the tile's rim.
   template <class Slice, class Rows>
   __device__ __forceinline__ static void fetch_rows(Slice& slice, const Rows& borders) {
     put(slice[0], borders[1][(threadIdx.x + Shape::threads - warp_lanes) % Shape::threads]);
@@ -377,7 +382,8 @@ class SweepChain {
       }
     });
     if (!branches || computed) call(functor_, cell);
-    if (stray != 0 && counted && has(owned_, j * width + i)) stray_ = stray;  // a rim's cells hold no true values
+    // A rim's cells may hold invalid values, so stray reads there are not reported.
+    if (stray != 0 && counted && has(owned_, j * width + i)) stray_ = stray;
     for_each_evolving<P>([&]<int I>(Int<I>) {
       auto& result = newest<I>(j).cells[i];
       const auto& centre = registers_.template at<I>().history[s][radius][side + j][radius + i];
@@ -400,7 +406,8 @@ class SweepChain {
   unsigned owned_;  ///< a bit for each of the thread's cells in a slice
   unsigned computed_ = 0;
   unsigned stray_ = 0;
-  unsigned masks_[rows * width];  ///< the same, a word for each: a patch has more cells than a thread has predicates
+  /// Repeats `computed_` as a word for each cell, because a patch has more cells than a thread has predicate registers.
+  unsigned masks_[rows * width];
   PerOperand<Registers, typename P::Sequence> registers_{};
   Tally tallies_[depth][quads][P::tallies];
 };

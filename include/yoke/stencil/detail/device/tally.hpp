@@ -21,7 +21,7 @@ YOKE_FUNCTION double identity(ReduceOp op) {
   return op == ReduceOp::min ? infinity() : -infinity();
 }
 
-/// A NaN survives a minimum or maximum, as it does a sum, so that no stopping test passes over one.
+/// A minimum or maximum propagates NaN, as a sum does, so that no stopping test can miss one.
 template <class Real>
 YOKE_FUNCTION constexpr Real combine(ReduceOp op, Real a, Real b) {
   if (adds(op)) return a + b;
@@ -57,7 +57,7 @@ struct Tally {
   }
 };
 
-/// Member by member, so that those that no functor touches still fold away.
+/// Selects member by member, so that the compiler can still drop those that the functor never touches.
 YOKE_FUNCTION constexpr Tally select(bool first, const Tally& a, const Tally& b) {
   return {first ? a.narrow : b.narrow, first ? a.wide : b.wide, first ? a.magnitude : b.magnitude};
 }

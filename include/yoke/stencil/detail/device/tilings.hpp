@@ -7,7 +7,7 @@
 
 namespace yoke::detail {
 
-/// The unit in which the 2D fused kernel moves cells, and the most that a link spoils at each side of a warp.
+/// A quad is the unit in which the 2D fused kernel moves cells. A link invalidates at most one at each side of a warp.
 inline constexpr int quad_cells = 4;
 
 struct PlainTiling {
@@ -17,10 +17,10 @@ struct PlainTiling {
   unsigned together;
 };
 
-/// A block's shape, and its share of the work. The work's strips are laid end to end, each period of rows as long as it
-/// takes, and every block gets an equal length of that line.
+/// A block's shape, and its share of the work. To balance the load, the strips are laid end to end on a line, where
+/// each period of rows has a length proportional to its cost. Every block takes an equal length of that line.
 struct RowTiling {
-  /// The buffers before the first link: one is read while the others are on their way from memory.
+  /// The buffers before the first link: one is read while the others are being loaded.
   static constexpr int first_buffers = 3;
 
   int links;
@@ -32,7 +32,8 @@ struct RowTiling {
   int owned_x;  ///< the width of a strip
   int periods;
 
-  /// The strips whose warps need no test of a cell come last on the line, from `steady_begin` on.
+  /// Steady strips are those in which no cell needs a test. They start at strip `steady_begin`, and come last on the
+  /// line.
   int steady_begin;
   int steady_strips;
   int edge_strips;
@@ -73,7 +74,7 @@ struct PlaneTiling {
   int strips;
   int bands;
   int chunks;
-  /// For each block, the planes that it has left if it is running, and else 0.
+  /// For each block, the planes that it has left while it is running, and otherwise 0. See `Patch::keep_pace`.
   int* planes_left;
 };
 
