@@ -106,7 +106,7 @@ class Binder {
     return assign;
   }
 
-  /// Makes the run fail unless the result fits the type, if that is an integer.
+  /// If `type` is an integer type, adds a check to `op` that fails the run when the result does not fit.
   ScalarOp checked_for(ElementType type, ScalarOp op) {
     if (const std::optional<IntegerRange> range = range_of(type)) {
       op.integer = true;
@@ -122,14 +122,15 @@ class Binder {
                     .operands = action.kernels->operands,
                     .arguments = std::vector(action.bindings.size(), -1),
                     .narrow_squares = action.kernels->narrow_squares};
-    // What it reads of a reduction that it also feeds is the earlier total, so the reads come first.
+    // A stage that reads a reduction which it also feeds sees the earlier total, so the reads are bound first.
     for (int position = 0; position < stage.operands.size; ++position) {
       const Binding& binding = action.bindings[position];
       if (binding.field) stage.arguments[position] = add_field(binding.field);
       if (stage.operands[position].role != Role::scalar) continue;
       int value = step_.registers.compile(*binding.formula, stage.code);
       if (binding.formula->operands.empty() || range_of(binding.read_as)) {
-        // A run that is failing may leave the copy as it began, and a functor can divide by 1.
+        // The stage reads a copy of the value. If the range check fails, the copy keeps its previous value and the
+        // stage runs on until the host notices. The copy starts at 1 so that a functor can safely divide by it.
         stage.code.push_back(
             checked_for(binding.read_as, {.target = step_.registers.add({.constant = 1}), .a = value}));
         value = stage.code.back().target;

@@ -1,6 +1,7 @@
 #pragma once
 
-// A step's actions, parted into the graph that plans are made from and the objects that its numbers stand for.
+// Splits a step's actions into a StepGraph, which is plain data for planning, and the objects that the graph refers to
+// by number.
 
 #include <map>
 #include <memory>
@@ -28,12 +29,13 @@ class Registers : public std::vector<Register> {
   Registers() : std::vector<Register>(1) {}
 
   int of(const std::shared_ptr<ScalarState>& scalar);
-  /// Appends code that works a formula out, and returns the register of its value. In a loop's test, infinity is as
-  /// undecidable as NaN.
+  /// Appends code that evaluates a formula, and returns the register that holds its value. With `is_test`, comparing an
+  /// infinite value leaves the test undecided, as comparing NaN does.
   int compile(const Formula& formula, ScalarCode& code, bool is_test = false);
   int add(Register added = {});
 
-  /// Throws InputError if an input has no value yet, or one that depends on the split.
+  /// The initial value of each register. Throws InputError if an input has no value yet, or has one that depends on the
+  /// split.
   [[nodiscard]] std::vector<double> values() const;
 };
 
@@ -54,11 +56,11 @@ struct BoundStep {
   /// In order of first use, each once.
   [[nodiscard]] std::vector<std::shared_ptr<ParameterState>> parameters() const;
   [[nodiscard]] std::vector<std::shared_ptr<TracesState>> traces() const;
-  /// Marks as exact the sums that some action made since has come to read. True if there were any.
+  /// Makes exact any sum that an action created after this step reads. Returns true if that changed anything.
   bool update_exactness();
 };
 
-/// Throws InputError if the actions are not sound.
+/// Throws InputError if the actions do not make a valid step.
 BoundStep bind_step(const std::vector<Action>& actions);
 
 }  // namespace yoke::detail

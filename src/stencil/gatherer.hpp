@@ -1,7 +1,7 @@
 #pragma once
 
-// What a GatherAction does. Each device writes a share, the step's transport takes every share to every device, and
-// then each device finishes from all of them.
+// The work of a GatherAction. Each device writes a share, the step's transport copies every share to every device, and
+// then each device computes its result from all the shares.
 
 #include <cstddef>
 #include <string>
@@ -33,7 +33,8 @@ struct GatherArgs {
   std::byte* share = nullptr;         ///< this device's
   const std::byte* shares = nullptr;  ///< of all devices, in order and without gaps
   double* scalar = nullptr;           ///< every device has a copy, and all must set theirs alike
-  const int* skip = nullptr;          ///< if it leads to anything but 0, kernels must change nothing that lasts
+  /// If this points to a non-zero word, kernels must have no lasting effect.
+  const int* skip = nullptr;
   std::vector<MemoryAccess> accesses;
 };
 
@@ -43,10 +44,10 @@ class Gatherer {
 
   /// What is shared, for `explain()`.
   [[nodiscard]] virtual std::string name() const = 0;
-  /// A multiple of 8, for any device of the team.
+  /// The size of a device's share, which must be a multiple of 8. `device` may be any device of the team.
   [[nodiscard]] virtual std::size_t share_bytes(int device) const = 0;
 
-  // Both only give the stream work, and each device may be served by its own thread.
+  // Both only issue work to the stream. They may be called for different devices from different threads.
   virtual void contribute(const Stream& stream, const GatherArgs& args) const = 0;
   virtual void finish(const Stream& stream, const GatherArgs& args) const = 0;
 };

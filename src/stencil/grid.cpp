@@ -32,7 +32,7 @@ std::shared_ptr<detail::GridState> sharing_devices(const detail::GridState& sour
                                              nullptr, true);
 }
 
-/// The grid that `make` made from `source` before, if it still exists.
+/// Returns the grid derived from `source` in this way before, if it still exists, and otherwise calls `make`.
 template <class Make>
 std::shared_ptr<detail::GridState> derive(detail::GridState& source, const Index<3>& extra, const Index<3>& halved,
                                           Make make) {

@@ -10,7 +10,7 @@
 namespace yoke::detail {
 namespace {
 
-/// Whether the number is within the type's range, if that is an integer's.
+/// Whether the number is within the range of an integer type. Always true for other types.
 bool holds(ElementType type, long double number) {
   const std::optional<IntegerRange> range = range_of(type);
   return !range || (number >= range->first && number < range->end);
@@ -73,7 +73,8 @@ int Registers::compile(const Formula& formula, ScalarCode& code, bool is_test) {
     operands.at(position) = compile(*formula.operands[position], code, is_test && takes_tests);
   }
   if (is_test && (formula.operation == Operation::less || formula.operation == Operation::less_equal)) {
-    for (const int side : {operands[0], operands[1]}) {  // an infinite limit is meant
+    for (const int side : {operands[0], operands[1]}) {
+      // An infinite constant is a deliberate limit, so it is clamped to keep the test decidable.
       constexpr double largest = std::numeric_limits<double>::max();
       at(side).constant = std::clamp(at(side).constant, -largest, largest);
     }

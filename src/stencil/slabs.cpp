@@ -38,7 +38,8 @@ class Slabs {
     return std::span(host_).first(slab.box.cells() * storage_.cell_bytes());
   }
 
-  /// All ranks work at once, and meet after each slab, so that a failure or a long job never leaves one waiting long.
+  /// Calls `work` on this rank's slabs. The ranks synchronise after each slab, so that a rank with little to do does
+  /// not time out waiting for a busy one, and all hear of a failure promptly.
   void for_each_local(const std::function<void(const Slab&)>& work) const {
     ProcessGroup& group = grid_.team.processes();
     const std::vector<Slab>& mine = of_rank_[group.rank()];

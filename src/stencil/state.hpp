@@ -20,16 +20,17 @@ struct GridState {
   SplitOptions split;
   /// One for each local device, shared by all the grids made from one. Every public call leaves them idle.
   std::vector<Stream> streams;
-  /// That which the latest step needed. A field moves to it when a step next uses it. A grid of faces has none.
+  /// The layout that the latest step needed. A field moves to it when a step next uses the field. Null for a grid of
+  /// faces, which uses the layout of `cells`.
   std::shared_ptr<const Layout> layout;
   /// Once a field has memory, or the user has seen the decomposition, the tuner may not change it.
   bool split_is_settled = false;
 
   std::shared_ptr<GridState> cells;  ///< for a grid of faces, the grid that they lie between
-  Index<3> extra{};                  ///< and the axes along which it has one more than that
-  std::shared_ptr<GridState> finer;  ///< for a coarsened grid
+  Index<3> extra{};                  ///< 1 on the axes where it has one more face than `cells` has cells
+  std::shared_ptr<GridState> finer;  ///< for a coarsened grid, the grid that it was made from
   Index<3> halved{};
-  /// The grids made from this one, by their `extra` and `halved`, so that asking twice names the same grid.
+  /// The grids derived from this one, by their `extra` and `halved`, so that asking twice returns the same grid.
   std::map<std::array<std::int64_t, 6>, std::weak_ptr<GridState>> derived;
 
   /// The grid whose layout this one's fields lie in.
@@ -55,28 +56,28 @@ struct FieldState : Claimable {
   ElementType type;
   CellType in_files{type};
   Sides sides;
-  Index<3> staggered{};                          ///< as its grid's handle said
+  Index<3> staggered{};                          ///< see AnyGrid::staggered
   std::shared_ptr<Storage> current;              ///< null until first used
   Reach valid_halo;                              ///< the halo cells of `current` that hold their owners' values
-  std::vector<std::shared_ptr<Storage>> spares;  ///< for `next`, and for going back
-  bool is_written = false;     ///< by the user or a step, so it is no longer the zeros that it began as
-  std::uint64_t revision = 0;  ///< rises, on every rank alike, whenever its cells may change
-  bool is_watched = false;     ///< a solver was made from it, and compares `revision`
-  bool is_scratch = false;     ///< a solver's own, which `Step::fields` and checkpoints leave out
-  std::weak_ptr<void> view;    ///< alive while a LocalView is
+  std::vector<std::shared_ptr<Storage>> spares;  ///< for `next`, and for rollback
+  bool is_written = false;                       ///< by the user or a step, so it may no longer be all zeros
+  std::uint64_t revision = 0;                    ///< rises, on every rank alike, whenever its cells may change
+  bool is_watched = false;                       ///< a solver was made from it, and compares `revision`
+  bool is_scratch = false;                       ///< internal to a solver; left out of `Step::fields` and checkpoints
+  std::weak_ptr<void> view;                      ///< alive while a LocalView is
 
   /// `current`, allocated if need be. Throws InputError while a step is running on the field.
   Storage& storage();
-  /// Moves the field to the grid's layout, and gives it at least that many copies. The grid's streams may then still be
-  /// clearing them.
+  /// Moves the field to the grid's layout, and gives it at least `copies` buffers. The grid's streams may still be
+  /// zeroing them on return.
   void lay_out(int copies);
-  /// `current` first.
+  /// All of the field's buffers, with `current` first.
   [[nodiscard]] std::vector<std::shared_ptr<Storage>> copies() const;
 };
 
 struct ProfileState {
   std::shared_ptr<GridState> grid;
-  int axis = 0;                 ///< of three
+  int axis = 0;                 ///< among the three axes
   std::vector<Buffer> values;   ///< the whole axis, on each local device
   std::size_t zero_offset = 0;  ///< the bytes before index 0, which are the ghosts'
 };

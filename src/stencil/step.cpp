@@ -14,7 +14,7 @@ using detail::Rewind;
 using detail::Run;
 using detail::StepState;
 
-/// Keeps a run's callbacks from everything that the devices are using.
+/// Marks everything that a run uses as in use, so that its callbacks throw if they touch any of it.
 class Claim {
  public:
   Claim(StepState& state, const Run& run) : claimed_{&state} {
@@ -67,7 +67,8 @@ Rewind prepare(StepState& state, detail::RunNeeds needs, detail::Patience patien
       !state.executor || !state.executor->fits_layouts() ||
       (state.executor->plan().fuses_after < INT64_MAX && patience.steps >= state.executor->plan().fuses_after);
   if (is_new) {
-    state.executor.reset();  // first, because it holds the memory of the old layout
+    // Release the old executor first, because it holds memory in the old layout.
+    state.executor.reset();
     state.executor = state.tuner->make_executor(needs, patience);
   }
   const Rewind rewind = make_ready(*state.executor, needs);
@@ -91,8 +92,9 @@ void collectively(StepState& state, std::string_view call, const std::function<v
   }
 }
 
-/// A run that a test may end starts without the kernels that it would have to wait for, and pauses for them once it has
-/// proved long. That is decided by counting steps, so every rank and every repetition pauses at the same one.
+/// Runs until the run is over or cancelled. A run that may prove short starts unfused, to avoid waiting for the
+/// compiler, and pauses to compile its fused kernels once it has run long enough to repay that. The pause is decided by
+/// counting steps and not by the clock, so it falls on the same step on every rank and in every repetition.
 void run_part(StepState& state, Run& run) {
   const std::function<bool()> cancel = run.options.cancel;
   bool cancelled = false;

@@ -14,7 +14,7 @@ struct StepState : Claimable {
   StepOptions options;
   Experiment experiment;
   std::int64_t steps_done = 0;
-  std::int64_t steps_run = 0;  ///< by this object, which `set_steps_done` does not change
+  std::int64_t steps_run = 0;  ///< steps that this object has really run; `set_steps_done` does not change it
   std::optional<StepTuner> tuner;
   std::unique_ptr<Executor> executor;
   std::optional<Explanation> explanation;  ///< of the latest executor

@@ -13,18 +13,18 @@ struct EmbeddedHeader {
   const char* text;
 };
 
-/// Those that such kernels include, as they were when the library was built.
+/// The headers that run-time kernels include, as they were when the library was built.
 std::span<const EmbeddedHeader> embedded_headers();
 
-/// All else that decides the code: the compiler's version, its options and the headers. Throws Unavailable, saying what
-/// to install, if there is no compiler.
+/// Everything besides the source that determines the compiled code, for cache keys: the compiler's version, its options
+/// and the headers. Throws Unavailable, saying what to install, if there is no compiler.
 std::string compiler_settings(int architecture);
 
 struct CompiledKernel {
   std::string code;  ///< that the driver loads
   std::string ptx;   ///< from NVRTC
   std::string log;   ///< with the count of registers and spills
-  std::string name;  ///< in the code, of the kernel that was asked for
+  std::string name;  ///< the mangled name of the requested kernel
 };
 
 /// For NVRTC.

@@ -45,7 +45,7 @@ std::string output_of(hiprtcProgram program, hiprtcResult (*get_size)(hiprtcProg
 
 }  // namespace
 
-/// hiprtcVersion is the same in all releases, and the file's name is not.
+/// Identifies the compiler by its file name, because hiprtcVersion returns the same in every release.
 std::string compiler_settings(int architecture) {
   std::string settings =
       fmt::format("{} {}\n", std::filesystem::weakly_canonical(library().file_of("hiprtcVersion")).string(),

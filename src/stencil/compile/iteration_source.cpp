@@ -19,7 +19,7 @@ struct Place {
   int cell;
 };
 
-/// The index among a thread's own, and how many threads on that is.
+/// Splits an index relative to this thread into an index within a thread, and the distance to that thread.
 std::pair<int, int> own_and_threads(int index, int count) {
   const int own = (index % count + count) % count;
   return {own, (index - own) / count};
@@ -152,7 +152,7 @@ class IterationWriter {
                   place.cell);
   }
 
-  /// What a tap reads, with the rules of the axes up to `last_axis` applied.
+  /// The expression for what a tap reads, with the boundary rules of the axes up to `last_axis` applied.
   // NOLINTNEXTLINE(misc-no-recursion): once for each axis
   std::string tapped(const Access& access, Tap tap, Place place, int last_axis) {
     if (last_axis < 0) {
@@ -188,7 +188,8 @@ class IterationWriter {
     const bool is_overwritten = is_quick() && schedule_.forms[op_] == Form::quick && footprint().takes_any_values;
     if (access.result < 0 || is_overwritten) return;
     for (int word = 0; word < words_of(access.version); ++word) {
-      if (schedule_.reads[op_][number].reloads) {  // or the cells that nothing sets would be kept from the last slice
+      if (schedule_.reads[op_][number].reloads) {
+        // Otherwise cells that nothing sets would carry over from the last slice, and stay live in registers.
         line("clear_slice({}[0]);", channel_name({access.result, word}));
         continue;
       }
@@ -219,7 +220,7 @@ class IterationWriter {
                           node(), kernel_axis(axis), operand.bytes / word_bytes, tap.word));
   }
 
-  /// When the functor is called on a cell. Empty for always.
+  /// The condition for calling the functor on a cell. Empty means always.
   std::string guard(Place place) {
     std::vector<std::string> tests;
     if (form_ == Form::careful || (form_ == Form::edge && !fills_its_fields())) {
@@ -239,7 +240,8 @@ class IterationWriter {
     return format("{}", fmt::join(tests, " && "));
   }
 
-  /// A reduction takes a run of cells' terms only if the tile owns them. In the quick form that is a whole row.
+  /// Calls the stage on each of the thread's cells. A reduction keeps their terms only if the tile owns the cells,
+  /// which the quick form decides once for each row.
   void call_stage() {
     const Operands& operands = graph_.stages[op().stage].operands;
     for (const Place place : places_) {
@@ -298,7 +300,8 @@ class IterationWriter {
     return schedule_.pipeline.results.at(origin_of(version)) == version;
   }
 
-  /// Whether the edge form may call the stage beyond its box, because no cell is there and it cannot tell.
+  /// Whether the edge form may call the stage outside its box: the written fields have no cells there, and the extra
+  /// calls have no other effect.
   [[nodiscard]] bool fills_its_fields() const {
     const StageNode& stage = graph_.stages[op().stage];
     return !stage.operands.sees_index() && stage.fed().empty() && footprint().takes_any_values &&
@@ -353,8 +356,8 @@ class IterationWriter {
   std::map<int, RowExchange> exchanges_;
   std::vector<Place> places_;
   int op_ = 0;
-  const RowExchange* exchange_ = nullptr;  ///< the latest
-  std::string bank_;                       ///< and the variable with its offset
+  const RowExchange* exchange_ = nullptr;  ///< the latest exchange
+  std::string bank_;                       ///< the variable that holds its bank's offset
   std::map<std::string, std::string> definitions_;
   std::string text_;
 };

@@ -7,8 +7,8 @@
 
 namespace yoke::detail {
 
-/// All that a fused kernel's text is made from, but for the functors. The text names no size, box or address, so one
-/// kernel serves every part of every grid.
+/// Everything that a fused kernel's source is generated from, except the functors. The source contains no size, box or
+/// address, so one kernel serves every part of every grid.
 struct KernelDesign {
   const StepGraph& graph;
   const Group& group;

@@ -66,7 +66,7 @@ void KernelCache::trim() const {
     fs::path path;
   };
   std::vector<Entry> entries;
-  std::error_code removed;  // by another job
+  std::error_code removed;  // another job may remove an entry at any time
   for (const fs::directory_entry& file : fs::directory_iterator(folder_)) {
     if (file.path().filename().string().find(".kernel") == std::string::npos) continue;
     const Entry entry{file.last_write_time(removed), file.file_size(removed), file.path()};

@@ -9,15 +9,15 @@ namespace yoke::detail {
 
 /// Compiled kernels on disk: `<cache>/kernels/<hash of the key>.kernel`.
 ///
-/// An entry holds its whole key and a checksum, so it is the right code or a miss. It is renamed into place, so ranks
-/// and jobs share the folder without a lock. Nothing that goes wrong here is an error.
+/// An entry holds its whole key and a checksum, so a hash collision or a damaged file is just a miss. Entries are
+/// renamed into place, so ranks and jobs can share the folder without a lock. Failures are never reported as errors.
 class KernelCache {
  public:
   /// With an empty folder there is no cache.
   explicit KernelCache(const std::string& cache, std::uintmax_t most_bytes = std::uintmax_t{256} << 20);
 
   [[nodiscard]] std::optional<std::string> load(const std::string& key) const;
-  /// Then removes the entries that were used least recently, until the rest fit.
+  /// Stores an entry, and then removes the least recently used ones until the rest fit.
   void store(const std::string& key, const std::string& code) const;
 
  private:

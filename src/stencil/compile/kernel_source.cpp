@@ -42,7 +42,7 @@ extern "C" __global__ void __launch_bounds__({threads}, residents({resident}))
 {totals}}}
 )";
 
-/// Each form works out its thread's place anew, so that what only it needs takes no registers in the others.
+/// Each form constructs its own Thread, so that values which only it needs take no registers in the others.
 constexpr std::string_view loop_outline = R"({{
     const Thread at(args, shared_memory());
 {boxes}#pragma unroll 1

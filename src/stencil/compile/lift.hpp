@@ -22,11 +22,12 @@ struct LiftedStage {
   std::set<int> words_read;  ///< the offsets in `constants` that `source` reads through `member<T, Offset>(address)`
 };
 
-/// For GPUs of this architecture. What cannot be lifted has an obstacle in its footprint. A stage is lifted only once
-/// in a process, however many steps use it.
+/// Lifts a stage for GPUs of this architecture. If that is impossible, the footprint's `obstacle` says why. A stage is
+/// lifted only once in a process, however many steps use it.
 const LiftedStage& lift_stage(const StageKernels& kernels, int architecture);
 
-/// All of a stage's text. A colour is part of it, so that the compiler can leave out the cells of the other one.
+/// The complete source of a stage. If the functor tests parity, its members that are 0 or 1, such as a red-black
+/// colour, become constants, so that the compiler can drop the cells of the other colour.
 std::string stage_source(const StageKernels& kernels, int architecture);
 
 }  // namespace yoke::detail

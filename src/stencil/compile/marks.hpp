@@ -9,7 +9,7 @@
 
 namespace yoke::detail {
 
-/// Thrown for code that a fused kernel cannot hold. It completes "the functor ...".
+/// Thrown for code that cannot go into a fused kernel. `reason` completes the sentence "the functor ...".
 struct CannotLift {
   std::string reason;
 };
@@ -17,22 +17,22 @@ struct CannotLift {
 /// An operand of a mark.
 struct MarkValue {
   std::string text;                    ///< in the lifted code
-  std::optional<std::int64_t> number;  ///< if it is sure to be one
+  std::optional<std::int64_t> number;  ///< if it is known to be a constant
 };
 
 class Marks {
  public:
   explicit Marks(const StageKernels& kernels);
 
-  /// The bits of a word that the functor reads, as an expression. An offset that is known only as the functor runs
-  /// chooses among all that the shape allows.
+  /// An expression for the bits of a word that the functor reads. An offset that is known only at run time becomes a
+  /// selection among all the offsets that the shape allows.
   [[nodiscard]] std::string read(const MarkValue& name, const std::array<MarkValue, 3>& offsets);
   /// The statement that hands on the bits of a word that it writes.
   [[nodiscard]] std::string write(const MarkValue& name, const MarkValue& word);
 
-  /// With the taps so far. The lifter adds what the other instructions show.
+  /// The footprint, with the taps found so far. The lifter adds what the other instructions show.
   [[nodiscard]] Footprint& footprint() { return footprint_; }
-  /// Notes a mask that `&` takes, as in `n & 1` and `n % 2`.
+  /// Notes the constant operand of a bitwise and, to detect parity tests such as `n & 1` and `n % 2`.
   void note_mask(std::optional<std::int64_t> mask);
 
   /// `body` is the probe's, and `definitions` are what that uses.
@@ -50,7 +50,8 @@ class Marks {
 std::string probe_name(const StageKernels& kernels);
 inline constexpr std::string_view mangled_probe = "_ZN4yoke6detail5probeI";
 
-/// Of ptx/ or llvm/, as the build chooses. Throws CannotLift, but first sets `may_not_end` if it gets that far.
+/// Defined in ptx/ or llvm/, as the build chooses. Throws CannotLift, but sets `may_not_end` first if it has found the
+/// probe.
 LiftedStage lift_probe(const StageKernels& kernels, int architecture, bool& may_not_end);
 
 }  // namespace yoke::detail

@@ -16,7 +16,8 @@ SharedLibrary open_library() {
   SharedLibrary library("NVRTC", {YOKE_RTC_NAME, YOKE_RTC_FOLDER "/" YOKE_RTC_NAME},
                         "compiling a kernel needs it, so install NVIDIA's cuda-nvrtc package and put its folder in "
                         "LD_LIBRARY_PATH, or for Python install yoke-gpu[cuda]");
-  // NVRTC opens its second library by name, and that of NVIDIA's 13.0 wheel does not look in its own folder.
+  // NVRTC opens its built-ins library by name, and the NVRTC in NVIDIA's 13.0 wheel does not search its own folder. So
+  // load that library first.
   int major = 0;
   int minor = 0;
   YOKE_FUNCTION_IN(library, nvrtcVersion)(&major, &minor);

@@ -231,7 +231,7 @@ detail::Checkpointed load(const std::string& path, const std::vector<StoredField
       verify(fields[number], sum_in_file(fields[number], *arrays[number]));
     for (std::size_t number = 0; number < fields.size(); ++number) {
       const StoredField& field = fields[number];
-      // Writing the same cells again would outdate the solver that was made from them.
+      // Skip a field that already holds these values, because rewriting it would invalidate the solver built from it.
       if (field.state.is_watched && is_as_saved(field, sum_on_devices(field))) continue;
       verify(field, load_field(field, *arrays[number]));
     }

@@ -7,7 +7,8 @@
 
 namespace yoke::detail {
 
-/// All of a checkpoint but its cells. It is stored as attributes of the file's root, under a checksum of its own.
+/// Everything in a checkpoint except its datasets. It is stored as attributes of the file's root, with a checksum of
+/// its own.
 struct CheckpointHeader {
   std::int64_t steps_done = 0;
   std::string grid;            ///< its size and boundaries, in words
@@ -20,7 +21,7 @@ struct CheckpointHeader {
   CheckpointValues state_checksums;
   std::int64_t version = 2;
 
-  /// Throws InputError if the file is no checkpoint, is of a later version, or has been changed.
+  /// Throws InputError if the file is not a checkpoint, has a later version, or fails its checksum.
   static CheckpointHeader read(const Hdf5Reader& file, const std::string& path);
   void write(Hdf5Writer& file) const;
 };

@@ -32,7 +32,8 @@ void check_same_values(const std::vector<StepValue>& values, const CheckpointHea
     if (std::ranges::count(values, saved.first, &StepValue::name) > 0) continue;
     if (kind_of(saved.first) == "other step")
       throw InputError(fmt::format("{} was saved with more .other_steps; name the same ones to load it", path));
-    // Values are known by their order, so a step that has none of a kind cannot be given a wrong one.
+    // Values are matched by their order, so an extra one could shift the rest. That is harmless only if the step has
+    // none of that kind.
     const auto same_kind = [&](const StepValue& value) { return kind_of(value.name) == kind_of(saved.first); };
     if (std::ranges::any_of(values, same_kind))
       throw InputError(fmt::format("{} is of another step: it has a {}, which this run lacks", path, saved.first));

@@ -9,8 +9,9 @@ namespace yoke::detail {
 
 void write_state(const std::vector<StepValue>& values, Hdf5Writer& file, CheckpointHeader& header);
 
-/// Returns the call that restores them, which cannot fail. Throws InputError if the file's are damaged or differ from
-/// `values`. A kind of which the run has none is passed over, since nothing in it can depend on those.
+/// Returns a function that restores the values, and cannot fail. Throws InputError if the file's values are damaged or
+/// do not match `values`. Saved values of a kind that the run does not have at all are ignored, since nothing in the
+/// run can depend on them.
 std::function<void()> read_state(const std::vector<StepValue>& values, const Hdf5Reader& file,
                                  const CheckpointHeader& header, const std::string& path);
 

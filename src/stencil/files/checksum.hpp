@@ -8,8 +8,8 @@
 
 namespace yoke::detail {
 
-/// A sum of one hash for each word of an array, so that its boxes may come in any order and on any rank. A change to
-/// one word always changes it. docs/files.md defines it.
+/// The sum of a hash of each word of an array and its position, so that boxes may be added in any order and on any
+/// rank. Changing a single word always changes the sum. docs/files.md defines it.
 class Checksum {
  public:
   Checksum(const Box<3>& array, std::size_t cell_bytes) : array_(array), cell_bytes_(cell_bytes) {}

@@ -11,7 +11,8 @@ namespace yoke::detail {
 
 enum class StoredGrids { one, made_from_one, any };
 
-/// Throws InputError unless there are some fields, on such grids, whose names can be those of datasets in `path`.
+/// Throws InputError unless there is at least one field, the fields' grids are related as `grids` requires, and their
+/// names are distinct and valid for datasets.
 void check_storable(std::span<const AnyField> fields, std::string_view path, StoredGrids grids = StoredGrids::one);
 
 inline LastAxis last_axis_of(const AnyField& field) {

@@ -9,7 +9,7 @@
 namespace yoke::detail {
 namespace {
 
-/// Those of the operations that a user can write, in their order.
+/// The names of the operations that a user can write, in the order of `Operation`.
 constexpr std::array operation_names{"+",   "-",   "*", "/",  "negation", "abs", "root",
                                      "min", "max", "<", "<=", "&&",       "||",  "where"};
 static_assert(operation_names.size() == static_cast<std::size_t>(Operation::copy));

@@ -8,8 +8,9 @@
 
 namespace yoke::detail {
 
-/// Where a step uses each parameter, scalar and reduction. They have no names, so a checkpoint tells them apart by
-/// this. The words are part of its format, and depend on neither the compiler nor the order of the actions.
+/// Describes where a step uses each parameter, scalar and reduction. They have no names, so a checkpoint identifies
+/// them by these descriptions. The wording is therefore part of the file format, and depends on neither the compiler
+/// nor the order of the actions.
 class ValueUses {
  public:
   explicit ValueUses(const BoundStep& step);

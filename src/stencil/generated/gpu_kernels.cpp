@@ -16,7 +16,7 @@
 namespace yoke::detail {
 namespace {
 
-/// One kernel template's instance, and the numbers about it that only the compiler knows.
+/// An instance of a kernel template. `facts` are constant expressions about it that only the compiler can evaluate.
 struct Recipe {
   std::string_view shape;
   std::string_view kernel;
@@ -38,8 +38,9 @@ Recipe plain_recipe(bool exact) {
 
 Recipe total_recipe() { return {"void", "total_partials<total_threads>", {"total_threads"}}; }
 
-/// NVRTC's addresses in shared memory are twice as wide as nvcc's. The assembler would then spill in the loop of a wide
-/// kernel's mover, which costs Jacobi 13% on an H100. With sums it reaches nvcc's speed as it is.
+/// NVRTC's shared-memory addresses are twice as wide as nvcc's. Without the extra option, the assembler spills
+/// registers in the mover's loop of a wide kernel, which costs Jacobi 13% on an H100. A kernel with reductions matches
+/// nvcc's speed without it.
 Recipe rows_recipe(const GeneratedFunctor& functor, bool wide) {
   const bool spills = wide && functor.operands.count(Role::reduction) == 0;
   return {wide ? "RowShapes<W>::Wide" : "RowShapes<W>::Narrow",
@@ -82,7 +83,7 @@ std::string source_of(const GeneratedFunctor& functor, const Recipe& recipe) {
       is_total ? "" : functor.source + fmt::format(wires_outline, fmt::join(functor.wiring, ", "));
   std::string source =
       fmt::format(fmt::runtime(outline), fmt::arg("program", program), fmt::arg("shape", recipe.shape));
-  // PTX leaves out a value of 0.
+  // Each fact is stored plus one, because PTX omits an initialiser of 0.
   for (std::size_t fact = 0; fact < recipe.facts.size(); ++fact)
     source += fmt::format("__device__ int yoke_fact{} = 1 + {};\n", fact, recipe.facts[fact]);
   return source;
@@ -94,7 +95,7 @@ struct Built {
   std::string code;  ///< PTX for a probe, and else machine code
 };
 
-/// As it is on disk: a line with the name and the facts, and then the code.
+/// Returns a cache entry: a line with the name and the facts, and then the code.
 std::string compile(const std::string& source, const Recipe& recipe, int architecture) {
   const CompiledKernel compiled =
       compile_kernel(source, architecture, {std::string(recipe.kernel), std::string(recipe.option)});

@@ -10,7 +10,7 @@
 
 namespace yoke::detail {
 
-/// Of any stage. Those of a generated one are compiled and loaded on first use.
+/// The GPU kernels of any stage. Those of a generated stage are compiled and loaded on first use.
 const GpuKernels& gpu_kernels_of(const StageKernels& stage, const Device& device);
 
 /// The PTX of a generated stage's probe. Stages with equal sources get the same address, which stays valid.

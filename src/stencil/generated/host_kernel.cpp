@@ -10,7 +10,7 @@
 namespace yoke::detail {
 namespace {
 
-/// The terms that wait for one reduction. They stay in the first-level cache.
+/// The number of terms buffered for each reduction, which is few enough to stay in the L1 cache.
 constexpr int run_cells = 512;
 
 /// Lanes with totals of their own let the loop vectorise without reordering any sum.

@@ -36,12 +36,13 @@ struct GeneratedFunctor {
   int dimensions = 0;
   Operands operands;
   RowFunction row = nullptr;
-  /// Defines `P`, the Program of an empty functor without open loops, in namespace `yoke::detail`.
+  /// Defines `P`, a Program in namespace `yoke::detail`. Its functor has no members, and no loop whose length depends
+  /// on the data.
   std::string source;
-  bool squares_floats = false;  ///< whether that calls `add_square` on a float
+  bool squares_floats = false;  ///< whether the functor calls `add_square` on a float
   /// Whether it may be a step's or a loop's only stage. Only then is it worth compiling its own fused kernels.
   bool may_run_alone = false;
-  Wiring wiring{};  ///< that those are for
+  Wiring wiring{};  ///< the wiring that those kernels are compiled for
 };
 
 /// What StageKernels::functor points to in such a stage.
@@ -58,7 +59,7 @@ std::shared_ptr<StageKernels> make_generated_kernels(GeneratedFunctor functor);
 /// Null for a stage that was compiled with the program.
 const GeneratedStage* generated_functor(const StageKernels& kernels);
 
-/// Of any stage.
+/// The name of any stage's functor, generated or not.
 std::string functor_name(const StageKernels& kernels);
 
 /// The HostFunction of every generated stage.

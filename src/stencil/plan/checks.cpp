@@ -61,7 +61,8 @@ void check_no_race(const StepGraph& graph, const StageNode& stage, int written) 
   }
 }
 
-/// The last face would be a cell of one field and, in the same place of the layout, a halo cell of the other.
+/// Rejects a field that is periodic along an axis where the step also has an extra face. The fields share a layout, so
+/// the same position would be the last face of one field and a halo cell of the other.
 void check_periods(const StepGraph& graph, const FieldNode& field) {
   for (int axis = 0; axis < 3; ++axis) {
     if (!field.domain.is(axis, Boundary::Kind::periodic) || graph.grids[field.grid].extra[axis] == 0) continue;
@@ -71,8 +72,8 @@ void check_periods(const StepGraph& graph, const FieldNode& field) {
   }
 }
 
-/// A reduction starts afresh where a loop that feeds it begins and ends, which would lose the terms before. `unread`
-/// has the sequence that fed each reduction that nothing has read since.
+/// A reduction restarts at the beginning and the end of a loop that feeds it, so terms that nothing has read by then
+/// would be lost. `unread` maps each reduction with unread terms to the sequence that fed it.
 // NOLINTNEXTLINE(misc-no-recursion): loops nest
 void check_no_terms_lost(const StepGraph& graph, int sequence, std::map<int, int>& unread) {
   const auto read = [&](const ScalarCode& code) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Models of how long a turn takes, fused and not. They are rough, and serve to choose a depth and a kernel's shape
-// without running anything, and so alike on every rank.
+// Cost models for one turn of a group of stages, fused and unfused. They are rough, but they choose a depth and a
+// kernel shape without running anything, so every rank makes the same choice.
 
 #include <optional>
 
@@ -11,20 +11,20 @@
 
 namespace yoke::detail {
 
-/// The model's times are of one turn on one device, which owns `part`.
+/// Here and below, times are for one turn on one device, which owns `part`.
 struct FusedCost {
   double seconds = 0;
   GpuShape shape;
-  double least_gain = 1.2;  ///< a smaller one may turn out to be a loss
+  double least_gain = 1.2;  ///< the modelled speed-up needed to fuse; a smaller one may really be a loss
 };
 
-/// None if the rim would cost a functor that is bound by arithmetic more than a few percent, or no cache would hold
-/// the buffers.
+/// Returns nothing if recomputing the rim would slow a compute-bound functor by more than a few percent, or if the
+/// buffers fit in no cache.
 std::optional<double> fused_seconds_on_host(const StepGraph& graph, const Group& group, const Box<3>& part,
                                             int threads);
 double plain_seconds_on_host(const StepGraph& graph, const Group& group, const Box<3>& part, int threads);
 
-/// With the best shape. None if no shape fits the GPU's registers and shared memory.
+/// The cost with the best shape. Returns nothing if no shape fits the GPU's registers and shared memory.
 std::optional<FusedCost> fused_cost_on_gpu(const StepGraph& graph, const Group& group, const Box<3>& part,
                                            const std::vector<Footprint>& footprints, const GpuTraits& gpu);
 double plain_seconds_on_gpu(const StepGraph& graph, const Group& group, const Box<3>& part,
@@ -34,7 +34,8 @@ double plain_seconds_on_gpu(const StepGraph& graph, const Group& group, const Bo
 inline constexpr double edge_slowdown = 1.45;
 inline constexpr double careful_slowdown = 2.6;
 
-/// The slices that each tile owns, and the quick iterations that all the tiles take as long as.
+/// The number of slices that an inner tile and an edge tile own, and the modelled time of the whole launch, in quick
+/// iterations.
 struct TileLengths {
   std::int64_t inner = 1;
   std::int64_t edge = 1;
@@ -45,10 +46,10 @@ struct TileColumns {
   std::int64_t inner;
   std::int64_t edge;
 };
-/// Where `resident` blocks run at once.
+/// The fastest tile lengths for a GPU that runs `resident` blocks at once.
 TileLengths tile_lengths(const GpuSchedule& schedule, const TileColumns& columns, std::int64_t resident);
 
-/// What a stage reads and writes in a pass of its own.
+/// The bytes that a stage reads and writes in an unfused pass.
 double plain_bytes(const StageNode& stage, const Box<3>& part);
 
 }  // namespace yoke::detail

@@ -72,7 +72,7 @@ void describe(const StepGraph& graph, const PassPlan& plan, int sequence, const 
     if (const auto* fused = std::get_if<pass::Fused>(&pass)) {
       for (const Node& node : fused->group.nodes) lines.push_back(indent + "  " + name_of(node));
     }
-    // One reason serves a run of passes, and none need repeat the reason for the depth.
+    // Give a reason once for a run of passes, and do not repeat the reason already given for the depth.
     const bool is_news =
         position + 1 < endings.size() && !endings[position].empty() &&
         (std::holds_alternative<pass::Fused>(pass) ||

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a functor's compiled code shows, where its declared shapes only give bounds.
+// What a functor really reads and computes, as found in its compiled code. Its declared shapes only give bounds.
 
 #include <algorithm>
 #include <functional>
@@ -12,7 +12,7 @@
 
 namespace yoke::detail {
 
-/// One word of a cell, at an offset from the functor's own.
+/// A read of one word of a cell, at an offset from the cell being updated.
 struct Tap {
   int word = 0;
   Index<3> offset{};
@@ -24,7 +24,7 @@ struct Tap {
   }
 };
 
-/// In order, and each once.
+/// Sorts the taps and removes duplicates.
 inline void sort_taps(std::vector<Tap>& taps) {
   std::ranges::sort(taps, std::less{});
   taps.erase(std::ranges::unique(taps).begin(), taps.end());
@@ -33,21 +33,23 @@ inline void sort_taps(std::vector<Tap>& taps) {
 struct Footprint {
   struct Operand {
     int word_bytes = 4;
-    /// In order. Those of an operand that is written read its old value.
+    /// Sorted. For an operand that is written, these are reads of its old value.
     std::vector<Tap> taps;
   };
 
   std::string obstacle;  ///< why a GPU cannot fuse the stage, if it cannot
   std::vector<Operand> operands;
-  /// Whether any values may be given to it: it has no loop, reads no memory, and cannot leave its shapes.
+  /// Whether the functor is safe to call on arbitrary values: it has no loop, reads no other memory, and cannot read
+  /// outside its shapes.
   bool takes_any_values = true;
   /// Whether it seems to act on one colour of a chequerboard, as a red-black sweep does.
   bool tests_parity = false;
-  bool branches = false;     ///< as a division does too, so that one cell's instructions cannot fill another's waits
-  bool may_not_end = false;  ///< on some values, since they decide how often a loop turns
-  bool has_local_arrays = false;  ///< which are indexed as it runs, and so are not in registers
+  /// Whether the code branches, as a division does. One cell's instructions then cannot hide another's latency.
+  bool branches = false;
+  bool may_not_end = false;       ///< it has a loop whose trip count depends on the data
+  bool has_local_arrays = false;  ///< it indexes arrays at run time, so they are not in registers
   int constant_bytes = 0;         ///< of the functor and its parameters
-  /// Roughly what one call issues, and how many of those are in double precision.
+  /// Roughly how many instructions one call issues, and how many of those are in double precision.
   int instructions = 0;
   int double_instructions = 0;
 };

@@ -129,7 +129,8 @@ class Fuser {
   static std::string obstacle_in(const node::Loop& /*loop*/) { return "an inner loop has passes of its own"; }
   static std::string obstacle_in(const pass::Fused& /*fused*/) { return "it is fused already"; }
 
-  /// A rim must end within the next part, and within the next period.
+  /// Why the parts are too thin for the group's rim, or empty if they are not. A rim may reach into the neighbouring
+  /// part or periodic image, but not beyond it.
   [[nodiscard]] std::string why_too_thin(const Group& group) const {
     Spread rim{};
     for (const Spread& read : rims_of(graph_, unroll(graph_, group, group.depth)).versions) rim = hull(rim, read);
@@ -148,7 +149,7 @@ class Fuser {
     return std::ranges::max(splits_[group.grid].parts, {}, &Box<3>::cells);
   }
 
-  /// None if it cannot run. Endless if it can, but should only when asked for.
+  /// Returns nothing if the group cannot run fused, and an infinite time if it can but should do so only when asked.
   [[nodiscard]] std::optional<FusedCost> cost_of(const Group& group) const {
     const Box<3> part = largest_part(group);
     if (devices_.gpu) return fused_cost_on_gpu(graph_, group, part, devices_.footprints, *devices_.gpu);
@@ -167,7 +168,7 @@ class Fuser {
     std::string limit;  ///< why it is no deeper
   };
 
-  /// As deep as was asked for, or else the fastest.
+  /// Chooses the depth: the one asked for, as far as that is possible, and otherwise the fastest.
   [[nodiscard]] Depth deepen(Group group) const {
     const bool asked = options_.depth > 0;
     const std::int64_t turns = sequence_ > 0 ? graph_.sequences[sequence_].count : most_depth;
@@ -191,7 +192,7 @@ class Fuser {
   static void keep_apart(std::span<const Pass> passes, pass::Fused& fused) {
     for (const Pass& pass : passes) {
       if (const auto* sweep = std::get_if<pass::Sweep>(&pass)) {
-        fused.opens = sweep->opens;  // which only a step of one stage leaves out
+        fused.opens = sweep->opens;  // only a step of one stage skips `open`
         fused.apart.emplace_back(*sweep);
         std::get<pass::Sweep>(fused.apart.back()).opens = true;
       }
@@ -200,7 +201,7 @@ class Fuser {
     }
   }
 
-  /// Returns why not, if the passes stay apart.
+  /// Appends the passes as one fused pass and returns an empty string, or else returns why they stay separate.
   std::string add_fused(std::span<const Pass> passes, bool whole) {
     const auto stages =
         std::ranges::count_if(passes, [](const Pass& pass) { return std::holds_alternative<pass::Sweep>(pass); });
@@ -231,7 +232,8 @@ class Fuser {
     return "";
   }
 
-  /// A rim goes on beyond a periodic end, so there it needs the cells of fields that are not periodic, too.
+  /// A tile's rim continues past the end of a periodic axis, and reads every field of the group there. So fields that
+  /// are not periodic need wrapped halos too.
   void share_periods(const Group& group) {
     for (int axis = 0; axis < 3; ++axis) {
       const auto is_bounded = [&](int field) {

@@ -12,8 +12,8 @@ constexpr int scheduler_registers = 512;  // for each lane
 constexpr int most_registers = 255;
 constexpr double memory_latency_cycles = 900;
 constexpr double launch_seconds = 2.5e-6;
-constexpr double point_seconds = 1e-6;  // its value is in the host's memory
-/// In one iteration of a thread. Compiling takes about a second for each thousand.
+constexpr double point_seconds = 1e-6;  // a point's value is in host memory
+/// The limit on a thread's instructions in one iteration. Compiling takes about a second for each thousand.
 constexpr double most_instructions = 2400;
 
 double issue_slots(const Footprint& footprint, const GpuTraits& gpu) {
@@ -26,15 +26,16 @@ double utilisation(double warps, bool branches) {
   return std::min((branches ? 0.21 : 0.45) * each, 0.92 - 0.56 / std::max(each, 1.0));
 }
 
-/// A little more than the larger, since two limits that are near each other also get in each other's way.
-double both(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)); }
+/// Combines two bottlenecks. The result is a little more than the larger, because two limits that are close also
+/// interfere with each other.
+double combine_limits(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)); }
 
-/// What one thread holds and does in an iteration of the quick form.
+/// The registers, instructions and traffic of one thread in an iteration of the quick form.
 struct Load {
   double registers = 24;
   double instructions = 12;
   double shared_cycles = 0;  ///< of the unit that serves shuffles and shared memory, for a warp
-  double bytes_loaded = 0;   ///< for each cell, like the next
+  double bytes_loaded = 0;   ///< per cell, as is `bytes_stored`
   double bytes_stored = 0;
   int most_history = 0;
   bool branches = false;
@@ -168,7 +169,8 @@ std::optional<FusedCost> cost_of(const StepGraph& graph, const Group& group, con
   const Box<3> owned = owned_in_block(graph, schedule, shape);
   if (owned.empty() || (group.wraps[2] && group.period[2] % shape.width != 0)) return std::nullopt;
   if (shape.rows * shape.width * static_cast<int>(schedule.history.size()) > 8 * most_registers) return std::nullopt;
-  // Each vector of a wider lane would fill only half of each sector that it touches.
+  // A lane of more than 16 bytes takes several vector accesses, each of which uses only half of every memory sector
+  // that it touches.
   const auto is_too_wide = [&](const auto& origin) {
     const FieldNode& field = graph.fields[origin.first];
     return !is_staged(field) && shape.width * field.type.size > 16;
@@ -196,9 +198,10 @@ std::optional<FusedCost> cost_of(const StepGraph& graph, const Group& group, con
   const double at_once = std::min<double>(std::ceil(tiles / gpu.processors), shape.resident);
   const double warps = at_once * shape.warps;
   const double barrier_loss = shape.warps > 1 && at_once == 1 ? 1.15 : 1;
-  const double issue_cycles = warps * both(gpu.issue_cycles * load.instructions / schedulers, load.shared_cycles) /
+  const double issue_cycles = warps *
+                              combine_limits(gpu.issue_cycles * load.instructions / schedulers, load.shared_cycles) /
                               utilisation(warps, load.branches);
-  const double cycles = lengths.iterations * both(issue_cycles * barrier_loss, memory_latency_cycles);
+  const double cycles = lengths.iterations * combine_limits(issue_cycles * barrier_loss, memory_latency_cycles);
 
   // Half of what neighbouring tiles both load comes from the cache.
   const double held = tiles * iterations * shape.warps * shape.rows * shape.lanes * shape.width;
@@ -207,19 +210,20 @@ std::optional<FusedCost> cost_of(const StepGraph& graph, const Group& group, con
   for (const int field : scratch_fields(graph, group, schedule))
     bytes_stored -= 0.9 * static_cast<double>(graph.fields[field].type.size);
   const double bytes = load.bytes_loaded * (cells + held) / 2 + bytes_stored * cells;
-  // A row's piece of each field ends in the middle of a sector.
+  // The piece of a row that a tile stores ends in the middle of a sector, which wastes bandwidth.
   const double piece_bytes = load.bytes_stored /
                              static_cast<double>(std::max<std::size_t>(schedule.pipeline.results.size(), 1)) *
                              static_cast<double>(owned.extent(2));
   const double waste = 1 + 16 / std::max(piece_bytes, 32.0);
-  const double seconds = both(cycles / cycles_per_second, waste * bytes / gpu.bytes_per_second);
+  const double seconds = combine_limits(cycles / cycles_per_second, waste * bytes / gpu.bytes_per_second);
   FusedCost cost{(2 * launch_seconds + seconds) / group.depth, shape};
-  // A plain kernel has more warps with which to hide their latency.
+  // Local arrays live in memory, and an unfused kernel has more warps to hide that latency.
   if (load.has_local_arrays) cost.least_gain = 6;
   return cost;
 }
 
-/// Against a copy. A thread that loads large cells of its own uses only part of each line at a time.
+/// How much slower an unfused sweep is than a copy of the same bytes. With large cells, each load of a warp uses only
+/// part of every cache line that it touches.
 double plain_slowdown(const StepGraph& graph, const StageNode& stage) {
   const int radius = graph.dimensions() == 3 ? stage.operands.radius() : 0;
   double slowdown = radius > 1 ? 1.6 : radius == 1 ? 1.1 : 1;
@@ -267,7 +271,7 @@ std::optional<FusedCost> fused_cost_on_gpu(const StepGraph& graph, const Group& 
     const std::optional<FusedCost> cost = cost_of(graph, group, schedule, shape, part, footprints, gpu);
     if (cost && (!best || cost->seconds < best->seconds)) best = cost;
   }
-  if (best) best->seconds = both(best->seconds, seconds_at_points(graph, group));
+  if (best) best->seconds = combine_limits(best->seconds, seconds_at_points(graph, group));
   return best;
 }
 

@@ -121,7 +121,7 @@ class GpuScheduler {
     if (pipeline_.versions[channel.first].writer < 0) schedule_.loaded.insert(channel.first);
   }
 
-  /// Provides the old value of a written field, for the cells that the op leaves.
+  /// Makes the old value of a written field available, for the cells that the op does not write.
   void carry_over(int op, const Access& access, GpuSchedule::Read& read) {
     const int age = schedule_.age(op, access.version, {});
     const bool is_computed = pipeline_.versions[access.version].writer >= 0;
@@ -206,7 +206,7 @@ std::map<int, RowExchange> plan_row_exchanges(const GpuSchedule& schedule, const
   for (int op = 0; op < std::ssize(schedule.reads); ++op) {
     if (schedule.rims.ops[op].empty() || form < schedule.forms[op]) continue;
     std::vector<RowExchange::Row> rows;
-    int latest_writer = -1;  // in this iteration, of those rows
+    int latest_writer = -1;  // the last op that writes one of those rows in this iteration
     for (std::size_t access = 0; access < schedule.reads[op].size(); ++access) {
       const int version = schedule.pipeline.ops[op].accesses[access].version;
       const GpuSchedule::Read& read = schedule.reads[op][access];
@@ -241,7 +241,7 @@ SharedLayout lay_out_shared(const StepGraph& graph, const GpuSchedule& schedule,
   const auto lane_bytes = [&](int origin) { return shape.width * static_cast<int>(graph.fields[origin].type.size); };
   const int threads = shape.threads();
   for (const int origin : schedule.loaded) {
-    // The least that moves without a register is four bytes.
+    // An asynchronous copy to shared memory moves at least four bytes.
     if (!is_staged(graph.fields[origin]) && (shape.lookahead == 0 || lane_bytes(origin) < 4)) continue;
     layout.inputs[origin] = layout.bytes + layout.slot_bytes;
     layout.slot_bytes += shape.rows * threads * lane_bytes(origin);

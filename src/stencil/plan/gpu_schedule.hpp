@@ -1,8 +1,9 @@
 #pragma once
 
-// How a GPU runs a pipeline. A block streams a tile along the slowest axis, one slice in each iteration, and keeps in
-// registers each word of each version for as many slices as it is still read. Neighbours along a row come by shuffle,
-// and in 3D those in other warps' rows come through shared memory. Tiles overlap by a rim, and so are independent.
+// How a GPU runs a pipeline. A block streams a tile along the slowest axis, one slice (a row in 2D, a plane in 3D) in
+// each iteration. Each word of each version stays in registers for as long as later iterations read it. Neighbours
+// along a row come by shuffle, and in 3D those in other warps' rows come through shared memory. Tiles overlap by a rim,
+// and so are independent.
 
 #include <set>
 
@@ -21,7 +22,8 @@ struct GpuShape {
   int warps = 1;
   int unroll = 1;
   int resident = 1;  ///< the blocks that a multiprocessor must have registers for
-  /// The slices that are on their way to shared memory. With 0, each is loaded into registers one iteration ahead.
+  /// How many slices are being copied to shared memory ahead of their use. With 0, each is loaded into registers one
+  /// iteration ahead.
   int lookahead = 0;
   /// Whether the quick and edge forms start at even indices, so that the compiler knows each cell's colour.
   bool knows_parity = false;
@@ -37,34 +39,34 @@ struct GpuSchedule {
 
   struct Read {
     std::vector<Tap> taps;        ///< the functor's own
-    std::vector<Tap> redirected;  ///< with all that boundaries can turn them into
-    /// Outside the stage's box, a written field still has the values that the pass found, so they can be loaded there
-    /// instead of being carried along.
+    std::vector<Tap> redirected;  ///< `taps`, and every read that a boundary can turn them into
+    /// Whether the old values of a written field are loaded again for the cells outside the stage's box, instead of
+    /// being carried in registers. That is valid when no earlier op of the pass has written there.
     bool reloads = false;
   };
 
   Pipeline pipeline;
   Rims rims;
   std::vector<std::vector<Read>> reads;  ///< for each op and access
-  std::vector<Form> forms;               ///< for each op, the first that runs it
-  /// In iteration t, an op computes slice t - lag, and that slice of a version appears.
+  std::vector<Form> forms;               ///< for each op, the fastest form of the loop that includes it
+  /// In iteration t, an op computes slice t - lag, and a version's slice t - lag becomes available.
   std::vector<int> op_lags;
   std::vector<int> version_lags;
-  std::map<Channel, int> history;  ///< the earlier slices that are kept, of each channel that is read
-  std::set<int> loaded;            ///< origins
+  std::map<Channel, int> history;  ///< for each channel that is read, how many earlier slices are kept
+  std::set<int> loaded;            ///< the origins that are loaded from memory
   std::map<int, int> word_bytes;   ///< of each origin in use
-  Spread rim{};                    ///< the widest
+  Spread rim{};                    ///< covers the rims of all ops and loads
   /// A tile's iterations reach this far before its first slice and after its last.
   int iterations_before = 0;
   int iterations_after = 0;
   int axis = 0;
 
-  /// In 3D; otherwise an axis of one cell.
+  /// The axis across a slice's rows. In 1D and 2D it has only one cell.
   [[nodiscard]] int row_axis() const { return 1 - axis; }
   [[nodiscard]] int words(const StepGraph& graph, int version) const;
-  /// Of a word in registers or shared memory.
+  /// The size of one of the version's words in registers or shared memory.
   [[nodiscard]] int held_bytes(int version) const;
-  /// How many iterations ago the slice appeared that a tap of the op reads.
+  /// How many iterations old the slice is that the op reads at this offset.
   [[nodiscard]] int age(int op, int version, const Index<3>& offset) const {
     return op_lags[op] - version_lags[version] - static_cast<int>(offset[axis]);
   }
@@ -75,7 +77,8 @@ GpuSchedule schedule_on_gpu(const StepGraph& graph, const Group& group, const st
 /// The fields that each turn overwrites before it reads them, so that only the last of several passes need store them.
 std::vector<int> scratch_fields(const StepGraph& graph, const Group& group, const GpuSchedule& schedule);
 
-/// Cells that no vector load fits pass through shared memory on their way in and out.
+/// Whether the field's cells pass through shared memory on their way in and out, because no vector load fits their
+/// size.
 bool is_staged(const FieldNode& field);
 
 /// The rows that warps pass to each other at one barrier.
@@ -92,13 +95,14 @@ struct RowExchange {
   int bytes = 0;
 };
 
-/// By the op that each comes before. There are as few as the ops' order allows.
+/// The exchanges, keyed by the op that each must precede. They are merged as far as the order of the ops allows.
 std::map<int, RowExchange> plan_row_exchanges(const GpuSchedule& schedule, const GpuShape& shape, Form form);
 
 /// A block's shared memory. Row exchanges alternate between two banks at its start, so each needs only one barrier.
 struct SharedLayout {
   int bank_bytes = 0;
-  std::map<int, int> inputs;  ///< in the first slot of a ring, the offset of each origin that arrives through it
+  /// For each origin that is loaded through the ring of slots, its offset in the first slot.
+  std::map<int, int> inputs;
   int slot_bytes = 0;
   int slots = 1;
   int output = 0;
@@ -107,7 +111,7 @@ struct SharedLayout {
 
 SharedLayout lay_out_shared(const StepGraph& graph, const GpuSchedule& schedule, const GpuShape& shape);
 
-/// Of the cells that a block holds of a slice, those that it owns. The box is empty if the rim leaves none.
+/// The cells that a block owns, among those that it holds of a slice. Empty if the rim leaves none.
 Box<3> owned_in_block(const StepGraph& graph, const GpuSchedule& schedule, const GpuShape& shape);
 
 }  // namespace yoke::detail

@@ -53,10 +53,11 @@ class Tiler {
   }
 
  private:
-  /// So that a thread's count stays exact in a float, and its moments fit an int.
+  /// Limits a tile's length, so that a thread's count stays exact in a float and `Visit::moment` fits an int.
   static constexpr std::int64_t most_slices = 1 << 16;
 
-  /// Beyond a bounded end lies only padding, or what a boundary fills afterwards.
+  /// Extends the work to a whole lane at the high end of a bounded row. The extra cells are safe to write, because they
+  /// are padding or are filled by a boundary afterwards.
   [[nodiscard]] GpuWork with_whole_lanes(GpuWork work) const {
     const GridNode& grid = graph_.grids[group_.grid];
     const std::int64_t end = work.stored.begin[2] + round_up<std::int64_t>(work.cells.end[2] - work.stored.begin[2],
@@ -99,7 +100,7 @@ class Tiler {
     return box;
   }
 
-  /// A tile with only its place set.
+  /// A tile with only its position set.
   [[nodiscard]] GpuTile tile_at(const Box<3>& place) const {
     GpuTile tile{.first_row = static_cast<int>(place.begin[rows_] - in_block_.begin[rows_]),
                  .first_cell = static_cast<int>(place.begin[2] - in_block_.begin[2])};
@@ -166,12 +167,13 @@ class Tiler {
     tiles_.tiles.push_back(tile);
   }
 
-  /// Whether tiles of the same slices, and both at an edge or neither, can differ in their stretches or visits.
+  /// Whether two tiles that cover the same slices, and are both edge tiles or both inner ones, can differ in their
+  /// stretches or visits.
   [[nodiscard]] bool depends_on_column() const {
     return !points_.empty() || std::ranges::count(schedule_.forms, Form::careful) > 0;
   }
 
-  /// A line has only one, which is at both ends and so is careful.
+  /// False for a 1D grid. Its single slice is at both ends of the streamed axis, so it always takes the careful form.
   [[nodiscard]] bool has_slices() const { return graph_.dimensions() > 1; }
 
   [[nodiscard]] bool stages() const {
@@ -179,7 +181,7 @@ class Tiler {
                                [&](const auto& origin) { return is_staged(graph_.fields[origin.first]); });
   }
 
-  /// Whether each thread owns all its cells of a row or none, and finds them side by side.
+  /// Whether each thread owns all of its cells in a row or none, and they are contiguous in memory.
   [[nodiscard]] bool has_regular_lanes(const GpuTile& tile) const {
     const int unit = stages() ? std::max(shape_.width, 4) : shape_.width;
     const auto is_aligned = [&](std::int64_t cell) { return (cell - tile.first_cell) % unit == 0; };
@@ -190,7 +192,8 @@ class Tiler {
     return !straddles && is_aligned(tile.owned[2].begin) && is_aligned(tile.owned[2].end);
   }
 
-  /// Notes the slices in which a stage is not as the tile's form assumes: on throughout, or off throughout.
+  /// The quick and edge forms assume that each stage is either active in every slice or in none. This marks as careful
+  /// the iterations in which that is false.
   void note_box(int op, const Box<3>& cells, bool at_edge) {
     const auto note = [&](const Box<3>& slices) {
       const Range range = kernel_range(schedule_, slices, 0);
@@ -219,7 +222,7 @@ class Tiler {
     }
   }
 
-  /// Quick iterations come in multiples of the unrolling.
+  /// Turns `careful_` into the tile's stretches. The quick part of each is a multiple of the unroll factor.
   void add_stretches(Range iterations) {
     careful_.push_back({iterations.end, iterations.end});
     std::ranges::sort(careful_, {}, &Range::begin);
@@ -233,7 +236,7 @@ class Tiler {
     }
   }
 
-  /// What keeps an index from being where the quick and edge forms may start.
+  /// 1 if the index is odd and the quick and edge forms must start at even indices; otherwise 0.
   [[nodiscard]] int odd_part(int index) const { return shape_.knows_parity ? index & 1 : 0; }
 
   const StepGraph& graph_;
@@ -244,7 +247,7 @@ class Tiler {
   int axis_;
   int rows_;
   Box<3> in_block_;
-  std::map<int, Box<3>> quick_boxes_;  ///< by node, like the next
+  std::map<int, Box<3>> quick_boxes_;  ///< by node, as is `points_`
   std::map<int, std::vector<PlacedPoint>> points_;
   std::vector<Range> careful_;  ///< iterations of the tile that is being added
   std::map<std::tuple<int, bool, bool>, int> stretches_by_slices_;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Cuts a fused kernel's work into tiles, and finds for each the iterations that must be careful and the points that it
-// meets. The kernel only follows these tables.
+// Cuts a fused kernel's work into tiles. For each tile it lists the iterations that need the careful form, and the
+// sources and receivers that the tile meets. The kernel only follows these tables.
 
 #include "stencil/compile/device/pipeline_args.hpp"
 #include "stencil/plan/gpu_schedule.hpp"

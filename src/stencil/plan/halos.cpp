@@ -16,7 +16,7 @@ Reach reach_of(const StepGraph& graph, const StageNode& stage, int position) {
     std::int64_t overhang = on_last_face && field.extra[axis] == 0 ? 1 : 0;
     if (is_on_other_grid(operand.role)) {
       const GridNode& coarse = operand.role == Role::coarser ? graph.grids[field.grid] : own;
-      // A cut between devices may part a cell's two children.
+      // A cut between devices may separate a cell's two children.
       reach.width[axis] = coarse.halved[axis] != 0 ? reach.width[axis] + 1 : 0;
       if (on_last_face && coarse.halved[axis] != 0) overhang = 2;
     }
@@ -64,7 +64,7 @@ FieldReaches read_before_rewritten(const StepGraph& graph, const std::vector<Eff
   FieldReaches reaches;
   for (const int origin : effects[start].writes) {
     const int written = holder_after(effects[start].swaps, origin, effects[start].swaps.depth);
-    int holder = written;  // of these values, which swaps can pass through every field
+    int holder = written;  // the field that holds these values; swaps can move them through every field
     for (std::size_t later = 1; later <= effects.size() * graph.fields.size(); ++later) {
       const Effect& effect = effects[(start + later) % effects.size()];
       if (const auto read = effect.reads.find(holder); read != effect.reads.end())
@@ -90,7 +90,8 @@ FieldReaches halos_read(const StepGraph& graph, const StageNode& stage, int dept
     if (!is_read_only_field(role) && !is_on_other_grid(role) && (role != Role::next || depth == 1)) continue;
     Reach reach = reach_of(graph, stage, position);
     for (int axis = 0; axis < 3; ++axis) reach.width[axis] += (depth - 1) * each_sweep.width[axis];
-    if (depth > 1) reach.axes = graph.dimensions();  // they sweep whole boxes, so that functors see only true values
+    // The earlier sweeps cover whole boxes, corners included, and the functor must see only valid values there.
+    if (depth > 1) reach.axes = graph.dimensions();
     merge(reaches, stage.arguments[position], reach);
   }
   return reaches;
@@ -154,8 +155,8 @@ std::vector<Margins> plan_margins(const StepGraph& graph, const PassPlan& plan) 
   for (const pass::Sweep& sweep : plan.sweeps()) {
     const StageNode& stage = graph.stages[sweep.stage];
     make_room(sweep.reads);
-    // A stage's own fused kernels take every shape as reaching its radius all round, though they use nothing outside
-    // it.
+    // A stage's precompiled fused kernels load its full radius in every direction, whatever its shape. They ignore the
+    // extra cells, but the memory must exist.
     if (sweep.depth == 1) continue;
     Margins& own = margins[stage.grid];
     const Domain& domain = graph.grids[stage.grid].domain;

@@ -6,17 +6,18 @@
 
 namespace yoke::detail {
 
-/// Those that `depth` sweeps of a stage read in one pass.
+/// The halos that `depth` sweeps of a stage read in one pass.
 FieldReaches halos_read(const StepGraph& graph, const StageNode& stage, int depth);
 
-/// Those that a fused pass reads. A kernel needs none for a boundary, but a CPU reads that from memory.
+/// The halos that a fused pass reads. A GPU kernel applies boundary rules itself, whereas a CPU reads their values from
+/// the halo.
 FieldReaches halos_read(const StepGraph& graph, const Decomposition& split, const Group& group, bool on_host);
 
-/// For each pass of a sequence, the halos of what it writes that are read before anything writes them again. It looks
-/// through later turns of that sequence.
+/// For each pass of a sequence, the halos that it must send: those of the fields that it writes which are read before
+/// the fields are written again, in this turn of the sequence or a later one.
 std::vector<FieldReaches> halos_sent(const StepGraph& graph, const PassPlan& plan, int sequence);
 
-/// For each grid.
+/// The margins that each grid's layout needs.
 std::vector<Margins> plan_margins(const StepGraph& graph, const PassPlan& plan);
 
 }  // namespace yoke::detail

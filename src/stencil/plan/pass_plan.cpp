@@ -12,7 +12,7 @@
 namespace yoke::detail {
 namespace {
 
-/// A loop of more passes than this is not written out in one script.
+/// A loop with more passes than this is not unrolled into one script.
 constexpr std::int64_t most_unrolled_passes = 4096;
 
 std::int64_t largest_part(const Decomposition& split, const Box<3>& box) {
@@ -48,7 +48,8 @@ class Planner {
   }
 
  private:
-  /// An inner loop's sequence comes after that of the loop around it.
+  /// Works backwards, because an inner loop's sequence comes after that of the enclosing loop and must be decided
+  /// first.
   void find_driven_loops() {
     std::vector<std::int64_t> unrolled(graph_.sequences.size());
     for (std::size_t number = graph_.sequences.size() - 1; number > 0; --number) {
@@ -79,7 +80,7 @@ class Planner {
     add_sends(sequence);
   }
 
-  /// Whether the sequence is one stage, and the kernels that were compiled with it are the way to fuse it.
+  /// Whether the sequence is a single stage that should be fused by its precompiled kernels.
   [[nodiscard]] bool has_fused_kernel(int sequence) const {
     const int number = graph_.only_stage(sequence);
     if (number < 0 || options_.depths[number].most == 1 || !graph_.sequences[sequence].test.empty()) return false;
@@ -91,7 +92,7 @@ class Planner {
       const FieldNode& node = graph_.fields[field];
       if (node.has_any_rule() || node.domain != graph_.fields[fields.front()].domain) return false;
     }
-    // They count cells along an axis in 32 bits.
+    // Those kernels count cells along an axis in 32 bits.
     if (std::ranges::max(graph_.grids[stage.grid].domain.size.at) > 1 << 28) return false;
     const Fusing& other = options_.fusing;
     return options_.depths[number].best > 1 || !other.obstacle.empty() ||
@@ -159,7 +160,9 @@ class Planner {
     const bool alone = graph_.only_stage(sequence) == number;
     sweep.copies_back = (!alone || (sequence > 0 && depth == 1)) && stage.operands.count(Role::next) > 0 &&
                         stage.box.cells() < grid.domain.cells().cells() / 2;
-    // One stage alternates between buffers. A part without cells would receive from neighbours that it never sends to.
+    // A step of one stage alternates between buffers, so its exchange can skip `open`: a neighbour's previous send
+    // already shows that it has finished with the halo. That needs every receiver to send as well, which a part that
+    // has no cells but is not idle never does.
     const auto only_receives = [](const Box<3>& part) { return part.empty() && !is_idle(part); };
     sweep.opens = !alone || sequence > 0 || plan_.scalars_on_devices || std::ranges::any_of(split.parts, only_receives);
     return sweep;

@@ -16,22 +16,24 @@
 
 namespace yoke::detail {
 
-/// The most steps between two looks of the host. Each has a slot in the rings of reductions and points.
+/// The maximum number of steps in a batch. Each step has a slot in the ring buffers of reductions and points.
 inline constexpr int batch_slots = 192;
 
 /// By field.
 using FieldReaches = std::map<int, Reach>;
 
-/// The kernels that were compiled with a stage can fuse any number of its sweeps up to `most`, if it is a whole step.
+/// The depths that a stage's precompiled kernels offer: any number of sweeps up to `most`. They apply only where the
+/// stage is a whole step or loop body.
 struct Depths {
   int most = 1;
   int best = 1;
 };
 
-/// What the devices need to fuse any group of stages. GPUs compile a kernel for it at run time.
+/// What the planner needs to know about the devices to fuse an arbitrary group of stages. For GPUs, the kernel is
+/// compiled at run time.
 struct Fusing {
-  std::string obstacle;  ///< why they cannot, if they cannot
-  int host_threads = 0;  ///< 0 if none is a CPU
+  std::string obstacle;  ///< why the devices cannot fuse; empty if they can
+  int host_threads = 0;  ///< 0 if no device is a CPU
   std::optional<GpuTraits> gpu;
   std::vector<Footprint> footprints;  ///< with a GPU, for each stage
 };
@@ -41,7 +43,7 @@ struct PlanOptions {
   Fusing fusing;
   int depth = 0;  ///< as in StepOptions
   bool checked = false;
-  bool edges_first = false;  ///< so that the exchange runs under the interior
+  bool edges_first = false;  ///< sweep the edges first, so that the exchange overlaps the interior
   bool loopback = false;     ///< as in Experiment
   bool no_exchange = false;
 };
@@ -52,8 +54,8 @@ struct Sweep {
   int stage = 0;
   int depth = 1;
   FieldReaches reads;
-  FieldReaches sends;        ///< of what it writes, for whatever reads that next
-  Index<3> edges{};          ///< if not 0, the cells this near a part's ends are swept apart, and first
+  FieldReaches sends;        ///< the halos of its outputs that later passes read
+  Index<3> edges{};          ///< if not 0, cells this close to a part's ends are swept first, separately
   bool copies_back = false;  ///< a `next` of few cells is copied into the current buffer, instead of replacing it
   bool opens = true;         ///< see Exchange::open
 
@@ -70,7 +72,8 @@ struct Points {
 /// One thread on each device takes totals and does arithmetic.
 struct Scalars {
   ScalarCode code;
-  bool closes = false;  ///< no scalar changes later in this turn of the sequence, so its test is taken here
+  /// The last pass of the turn that changes a scalar. The sequence's test is evaluated here.
+  bool closes = false;
 
   friend bool operator==(const Scalars&, const Scalars&) = default;
 };
@@ -84,8 +87,9 @@ struct Fused {
   Index<3> edges{};
   bool opens = true;
   std::vector<int> scratch;  ///< see `scratch_fields`
-  int least_turns = 1;       ///< a kernel takes as long for few turns as for all
-  /// The same nodes, each in a pass of its own, for fewer turns than that, or one with exact sums.
+  /// Fewer turns than this run unfused, because the fused kernel takes as long for a few turns as for its full depth.
+  int least_turns = 1;
+  /// The same nodes as separate passes, for fewer than `least_turns` turns or for a turn with exact sums.
   std::vector<std::variant<Sweep, Points, node::Swap>> apart;
 
   friend bool operator==(const Fused&, const Fused&) = default;
@@ -98,11 +102,11 @@ using Pass = std::variant<pass::Sweep, pass::Points, pass::Scalars, pass::Fused,
 struct SequencePlan {
   std::vector<Pass> passes;
   std::vector<std::string> endings;  ///< for each pass, why the next is not part of it; may be empty
-  double saved_seconds = 0;          ///< by its fused passes in a turn, as modelled
-  int depth = 1;                     ///< the turns that one pass over memory takes
+  double saved_seconds = 0;          ///< the modelled time that fusing saves in one turn
+  int depth = 1;                     ///< the number of turns in one pass over memory
   std::string depth_reason;
-  /// Whether the host issues its turns batch by batch, because their number is large or not known. Otherwise they are
-  /// written out within the script of the sequence around it.
+  /// Whether the host issues this loop's turns in batches, because their number is large or unknown. Otherwise the loop
+  /// is unrolled into the script of the enclosing sequence.
   bool is_driven = false;
   std::int64_t cells = 0;  ///< that the busiest device sweeps in a turn, outside driven loops
 
@@ -128,10 +132,10 @@ struct PassPlan {
   bool runs_on_host = false;
   bool loopback = false;
   bool no_exchange = false;
-  /// What fused passes on GPUs are compiled for, and from; 0 and none if there are no GPUs.
+  /// The GPU architecture that fused passes are compiled for, and the stages' footprints; 0 and empty without GPUs.
   int architecture = 0;
   std::vector<Footprint> footprints;
-  /// The steps after which a fused plan should replace this one, if that waits for a compiler.
+  /// If fusing was put off to avoid waiting for the compiler, the number of steps after which to plan again with it.
   std::int64_t fuses_after = INT64_MAX;
 
   /// Whether a halo takes anything from another device, or with `loopback` from the transport.
@@ -139,7 +143,7 @@ struct PassPlan {
   /// One for each stage, also for those in fused passes.
   [[nodiscard]] std::vector<pass::Sweep> sweeps() const;
   [[nodiscard]] std::vector<const pass::Fused*> fused_passes() const;
-  /// The steps in which its fused passes save the time that compiling them takes, as modelled.
+  /// The modelled number of steps after which the fused passes have saved the time that compiling them takes.
   [[nodiscard]] std::int64_t steps_to_repay(const StepGraph& graph) const;
   /// Whether the step is one fused pass and nothing else.
   [[nodiscard]] bool is_one_fused_pass() const;
@@ -148,26 +152,26 @@ struct PassPlan {
 /// `splits` has one for each of the graph's grids.
 PassPlan plan_passes(const StepGraph& graph, const std::vector<Decomposition>& splits, const PlanOptions& options);
 
-/// How a run can take back steps that the devices did before the host had looked at them.
+/// How a run can roll back steps that the devices did before the host had checked their results.
 enum class Rewind {
   never,
-  pin,   ///< the step's one pass leaves its input as it was, so a batch only has to keep those buffers
+  pin,   ///< the step's one pass does not overwrite its input, so a batch only has to keep those buffers
   copy,  ///< each field that changes is copied at the start of a batch
 };
 
 /// What a run asks of the steps in the middle of a batch.
 struct RunNeeds {
   bool tests = false;
-  bool watches = false;  ///< their reductions, through a history or `on_step`
+  bool watches = false;  ///< the user sees their reductions, through a history or `on_step`
 };
 
 Rewind choose_rewind(const StepGraph& graph, const PassPlan& plan, RunNeeds needs);
 /// Whether the step changes a field's cells or swaps it.
 bool changes(const StepGraph& graph, int field);
-/// The buffers that each field takes.
+/// The number of buffers that each field needs.
 std::vector<int> count_copies(const StepGraph& graph, const PassPlan& plan, Rewind rewind);
 
-/// A line for each pass, for people.
+/// A readable line for each pass, for `explain()`.
 std::vector<std::string> describe_passes(const StepGraph& graph, const PassPlan& plan);
 
 }  // namespace yoke::detail

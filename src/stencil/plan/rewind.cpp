@@ -5,7 +5,8 @@
 namespace yoke::detail {
 namespace {
 
-/// Beyond this, a step takes so long that the host can look after each one, and the memory matters more.
+/// Above this size a step takes so long that the host can afford to check after each one, and the memory for a rollback
+/// copy matters more.
 constexpr std::int64_t most_rewind_bytes = std::int64_t{1} << 30;
 
 bool fits_a_copy(const StepGraph& graph, const PassPlan& plan) {
@@ -17,8 +18,8 @@ bool fits_a_copy(const StepGraph& graph, const PassPlan& plan) {
   return bytes <= most_rewind_bytes;
 }
 
-/// Past the step that stops it, a functor may divide by an integer that it was never meant to meet, or index by one. On
-/// the host that ends the process.
+/// Running past the stopping step is safe on a CPU only if the step changes nothing but floats. Otherwise a functor
+/// could divide by, or index with, an integer that it was never meant to see, and crash the process.
 bool changes_only_floats(const StepGraph& graph) {
   for (int field = 0; field < std::ssize(graph.fields); ++field) {
     if (changes(graph, field) && graph.fields[field].number.kind != ElementType::Kind::floating) return false;
@@ -44,7 +45,8 @@ Rewind choose_rewind(const StepGraph& graph, const PassPlan& plan, RunNeeds need
     const bool may_redo = needs.watches && graph.stages[stage].narrow_squares && plan.sequences.front().depth > 1;
     return (needs.tests || may_redo) && fits_a_copy(graph, plan) ? Rewind::pin : Rewind::never;
   }
-  // Only fusing is worth asking a source for the amounts of steps that may never happen.
+  // Running ahead calls the user's sources for steps that may never happen. That is worth it only if it lets the step
+  // be fused.
   const bool injects = std::ranges::any_of(graph.points, &PointsNode::injects);
   if (needs.tests && plan.is_one_fused_pass() && !graph.wants_exact_sums()) return Rewind::pin;
   return needs.tests && !injects && fits_a_copy(graph, plan) ? Rewind::copy : Rewind::never;
@@ -58,7 +60,7 @@ std::vector<int> count_copies(const StepGraph& graph, const PassPlan& plan, Rewi
   for (const pass::Fused* fused : plan.fused_passes()) {
     for (const auto& [origin, last] : unroll(graph, fused->group, fused->group.depth).results) copies[origin] = 2;
   }
-  // With fused passes, a swap takes the spares along.
+  // With fused passes, a swap exchanges the spare buffers too, so both fields need the same number.
   for (std::size_t round = 0; round < copies.size() && !plan.fused_passes().empty(); ++round) {
     for (const Node& node : graph.flattened(0)) {
       if (const auto* swap = std::get_if<node::Swap>(&node))

@@ -1,7 +1,7 @@
 #pragma once
 
-// Arithmetic on a step's scalars, as three-address code over a file of doubles. The host and every device run the same
-// code to the same bits.
+// Arithmetic on a step's scalars, as three-address code over registers that hold doubles. The host and every device run
+// the same code and get the same bits.
 
 #include <optional>
 #include <span>
@@ -12,10 +12,10 @@
 
 namespace yoke::detail {
 
-/// Every integer below this is a double.
+/// A double holds every integer below this exactly.
 inline constexpr double exact_integers = 0x1p53;
 
-/// An integer type's values, without `end`.
+/// The half-open range of an integer type's values.
 struct IntegerRange {
   double first = 0;
   double end = 0;
@@ -29,7 +29,8 @@ struct ScalarOp {
   ReduceOp reduce = ReduceOp::sum;  ///< of a total
   bool integer = false;             ///< the result must pass `misfit_of`
   bool finite = false;              ///< a comparison gives NaN for an infinite operand, as it always does for NaN
-  bool joins_wave = false;          ///< it is independent of the ops before it, back to one that does not join
+  /// Whether it belongs to the same wave as the previous op. The ops of a wave are independent of each other.
+  bool joins_wave = false;
   int target = 0;
   int a = 0;  ///< for a total, the reduction's number
   int b = 0;
@@ -40,8 +41,8 @@ struct ScalarOp {
 
 using ScalarCode = std::vector<ScalarOp>;
 
-/// A test gives 1, 0, or NaN if it cannot be decided. No operation hides a NaN, but `choose` drops what it does not
-/// take.
+/// Evaluates one op. A test gives 1, 0, or NaN if it cannot be decided. Every operation propagates NaN, except from the
+/// branch that `choose` does not take.
 YOKE_FUNCTION double apply(const ScalarOp& op, double a, double b, double c) {
   const auto compare = [&](bool passes) {
     const bool decided = op.finite ? std::fabs(a) < infinity() && std::fabs(b) < infinity() : a <= b || a > b;
@@ -86,7 +87,8 @@ YOKE_FUNCTION double apply(const ScalarOp& op, double a, double b, double c) {
 /// Why a result cannot stand for an integer.
 enum class Misfit : int { none, rounded, nan, fraction, out_of_range };
 
-/// For an operation that is marked `integer`. Unless it is a total, its operands `b` and `c` are an IntegerRange.
+/// Checks the result of an op that is marked `integer`. Unless the op is a total, `b` and `c` are the ends of an
+/// IntegerRange.
 YOKE_FUNCTION Misfit misfit_of(const ScalarOp& op, double result, double b, double c) {
   if (op.operation == Operation::total) {
     if (result == identity(op.reduce)) return Misfit::none;
@@ -110,8 +112,9 @@ double evaluate(const ScalarCode& code, std::span<double> registers);
 /// Whether a test could pass, or be undecided, with each register anywhere within its error of its value.
 bool might_pass(const ScalarCode& test, std::span<const double> registers, std::span<const double> errors);
 
-/// How far a test that has been evaluated is from passing, on a scale that tends to fall steadily: the logarithm of the
-/// ratio of its first comparison's sides if both are positive, and else their difference.
+/// How far an evaluated test is from passing, on a scale that tends to fall linearly as an iteration converges. It is
+/// the logarithm of the ratio of the two sides of the first comparison if both are positive, and otherwise their
+/// difference.
 double distance_to_pass(const ScalarCode& test, std::span<const double> registers);
 
 /// The operand that left an evaluated test undecided.

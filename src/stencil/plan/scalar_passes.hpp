@@ -9,8 +9,8 @@ namespace yoke::detail {
 /// Whether anything in the step needs the value of a scalar before the host has seen it.
 bool needs_scalars_on_devices(const StepGraph& graph);
 
-/// Puts a sequence's totals and arithmetic between its other passes, in as few passes of their own as their order
-/// allows. It is told of each node just before that node's pass is added.
+/// Places a sequence's totals and scalar arithmetic between its other passes, in as few scalar passes as their
+/// dependencies allow. Call `before` for each node just before adding that node's pass.
 ///
 /// A reduction is totalled when something reads it, or else at the end of the sequence. Stages read copies of scalars,
 /// so arithmetic can move across any stage that does not feed it.
@@ -31,7 +31,8 @@ class ScalarPlacer {
 
   const StepGraph& graph_;
   std::vector<Pass>& passes_;
-  std::map<int, int> last_feeders_;  ///< the pass, for each reduction that has terms and no total yet
+  /// For each reduction with terms that have not been totalled, the last pass that fed it.
+  std::map<int, int> last_feeders_;
   ScalarCode pending_;
   int earliest_ = 0;  ///< the first place among the passes where the pending code may run
   int latest_scalars_ = -1;

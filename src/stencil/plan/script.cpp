@@ -97,7 +97,8 @@ void ScriptWriter::add_sweep(const pass::Sweep& pass, const Turn& turn) {
   }
 
   const int cargo = cargo_of(pass.sends);
-  if (pass.copies_back) {  // the sweep reads the halos that the exchange then fills, so it comes before they are opened
+  if (pass.copies_back) {
+    // The exchange overwrites the very halos that this sweep reads, so `open` must come after the sweep.
     add(std::move(sweep));
     add_phase(Phase::open, cargo);
     for (const instruction::CopyBack& copy : copies) add(copy);
@@ -182,7 +183,8 @@ void ScriptWriter::add_and_send(Launch launch, const Index<3>& edges, bool opens
   add_phase(Phase::sides, cargo);
 }
 
-/// Always taking the oldest keeps the number of different scripts small.
+/// Prefers an unprotected buffer, and then the oldest. A fixed rule makes scripts repeat, so that their graphs can be
+/// reused.
 BufferId& ScriptWriter::spare_of(FieldBuffers& field) {
   return *std::ranges::min_element(field.spares, {},
                                    [&](BufferId spare) { return std::pair(std::ranges::count(kept_, spare), spare); });
@@ -242,13 +244,14 @@ void ScriptWriter::add_swap(const node::Swap& swap) {
   std::swap(first.current, second.current);
   std::swap(first.valid_halo, second.valid_halo);
   if (!plan_.fused_passes().empty())
-    std::swap(first.spares, second.spares);  // so that each keeps one that is not protected
+    std::swap(first.spares, second.spares);  // so that each field keeps an unprotected spare
   first.fixed_sides.clear();
   second.fixed_sides.clear();
   if (graph_.fields[swap.first].sides != graph_.fields[swap.second].sides) first.valid_halo = second.valid_halo = {};
 }
 
-/// For what no pass sent ahead: coefficients, and fields that the user has written.
+/// Exchanges the halos that no earlier pass has sent, such as those of coefficients and of fields that the user has
+/// written.
 void ScriptWriter::refresh(const FieldReaches& reads) {
   FieldReaches stale;
   for (const auto& [field, reach] : reads) {
@@ -274,7 +277,8 @@ Buffers ScriptWriter::keep(Rewind how) {
 
 void ScriptWriter::rewind(const Buffers& kept) {
   buffers_ = kept;
-  for (FieldBuffers& field : buffers_) field.fixed_sides.clear();  // a swap since may have lent them to other rules
+  // A later swap may have given a buffer to a field with other boundary rules.
+  for (FieldBuffers& field : buffers_) field.fixed_sides.clear();
 }
 
 void ScriptWriter::protect(const Buffers& kept) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// What every device is given, in order, as typed instructions on numbered buffers. Equal scripts do the same work, so a
-// graph that was captured from one stands for the other.
+// The work that every device is given, as a list of typed instructions on numbered buffers. Equal scripts do the same
+// work, so a graph captured from one can be replayed for the other.
 
 #include <map>
 #include <utility>
@@ -16,7 +16,8 @@ namespace yoke::detail {
 using BufferId = std::int64_t;
 inline constexpr BufferId no_buffer = 0;
 
-/// Which flag makes an instruction do nothing once a loop's test has passed, although the host issued more turns.
+/// Selects the device flag that turns an instruction into a no-op once a loop's test has passed. The host issues turns
+/// ahead, without knowing which will be the last.
 struct Gate {
   int sequence = -1;        ///< none, if negative
   bool after_test = false;  ///< the instruction follows the test in its turn, so it still runs in the turn that passes
@@ -37,7 +38,7 @@ struct HaloNeed {
 struct Cargo {
   std::vector<HaloNeed> halos;
   std::vector<int> reductions;  ///< whose accumulators go from every device to every other
-  int gather = -1;              ///< whose shares do
+  int gather = -1;              ///< the gather whose shares go from every device to every other, or -1
 
   friend bool operator==(const Cargo&, const Cargo&) = default;
 };
@@ -92,7 +93,7 @@ struct Gather {
   friend bool operator==(const Gather&, const Gather&) = default;
 };
 
-/// The cells of a stage's box.
+/// Copies the cells of a stage's box from its `next` buffer into the current one.
 struct CopyBack {
   int stage = 0;
   BufferId from = no_buffer;
@@ -102,7 +103,7 @@ struct CopyBack {
   friend bool operator==(const CopyBack&, const CopyBack&) = default;
 };
 
-/// A whole buffer, with its halo.
+/// Copies a whole buffer, with its halo.
 struct CopyBuffer {
   BufferId from = no_buffer;
   BufferId to = no_buffer;
@@ -110,8 +111,8 @@ struct CopyBuffer {
   friend bool operator==(const CopyBuffer&, const CopyBuffer&) = default;
 };
 
-/// One phase of an exchange. The first three are the transport's. `wrap` copies a device's own periodic halo, and
-/// `sides` applies the fields' boundaries, last, because it repeats cells of the rest of the halo.
+/// One phase of an exchange. The first three are the transport's. `wrap` copies a device's own periodic halo. `sides`
+/// applies the fields' boundary rules, and comes last because it reads cells that the other phases fill.
 struct Exchange {
   enum class Phase { open, send, receive, wrap, sides };
 
@@ -122,7 +123,7 @@ struct Exchange {
   friend bool operator==(const Exchange&, const Exchange&) = default;
 };
 
-/// Has the edge stream wait for the main one, or the reverse.
+/// Makes the edge stream wait for the main one, or the reverse.
 enum class Wait { edges_for_main, main_for_edges };
 
 struct Scalars {
@@ -177,7 +178,7 @@ struct FieldBuffers {
   friend bool operator==(const FieldBuffers&, const FieldBuffers&) = default;
 };
 
-/// For each field. An earlier copy of this is all that a run needs to go back.
+/// The buffers of each field. A run rolls back by restoring an earlier copy of this.
 using Buffers = std::vector<FieldBuffers>;
 
 /// One turn of a sequence, or several that share a pass.
@@ -186,10 +187,10 @@ struct Turn {
   int slot = 0;
   int sweeps = 1;
   bool exact = false;
-  bool tests = false;  ///< on the devices
+  bool tests = false;  ///< the devices evaluate the sequence's test
   bool logs = false;
   Gate gate;
-  bool is_followed = false;  ///< by another turn, before anything else sees the fields
+  bool is_followed = false;  ///< another turn follows before anything else sees the fields
 };
 
 /// Appends turns to a script, and follows what they do to the buffers. It touches no device.
@@ -198,29 +199,30 @@ class ScriptWriter {
   /// With `interior_waits`, a fused pass's interior starts only when its edges are done.
   ScriptWriter(const StepGraph& graph, const PassPlan& plan, Buffers buffers, bool interior_waits = false);
 
-  /// Passes from `first` up to `end` of a sequence, or all. Loops among them are written out, and must not be driven.
+  /// Appends the passes of a sequence from `first` up to `end`. Loops among them are unrolled, so they must not be
+  /// driven.
   void add_turn(int sequence, const Turn& turn, std::size_t first = 0, std::size_t end = SIZE_MAX);
   /// Fills the halos that the step's first pass reads.
   void add_first_halos();
   void add(Instruction instruction) { script_.instructions.push_back(std::move(instruction)); }
 
-  /// Returns a state that `rewind` can bring back, and protects it.
+  /// Returns a state that `rewind` can roll back to, and protects its buffers.
   Buffers keep(Rewind how);
   /// Until the next call, no turn writes the buffers that hold the fields in that state.
   void protect(const Buffers& kept);
   void rewind(const Buffers& kept);
 
   [[nodiscard]] const Buffers& buffers() const { return buffers_; }
-  /// The instructions that have not been taken.
+  /// The number of instructions written since the last `take`.
   [[nodiscard]] std::size_t size() const { return script_.instructions.size(); }
-  /// What has been written since the last call.
+  /// Returns the instructions written since the last call, and starts a new script.
   Script take() { return std::exchange(script_, {}); }
 
  private:
   void add_sweep(const pass::Sweep& pass, const Turn& turn);
   void add_apart(const pass::Fused& pass, const Turn& turns);
   void add_fused(const pass::Fused& pass, const Turn& turn);
-  /// A Sweep or a Fused, and the exchange of what it writes.
+  /// Appends a Sweep or a Fused, and the exchange of what it writes.
   template <class Launch>
   void add_and_send(Launch launch, const Index<3>& edges, bool opens, bool is_fused, int cargo);
   /// The buffer that a field's next values should go to.
@@ -229,17 +231,18 @@ class ScriptWriter {
   void unshare(FieldBuffers& field);
   void add_points(const pass::Points& pass, const Turn& turn);
   void add_gather(int number, const Turn& turn);
-  /// Has every device send the cargo to all the others, if there are others.
+  /// Makes every device send the cargo to all the others, if there are any.
   void add_all_to_all(Cargo cargo);
   void add_scalars(int sequence, int position, const Turn& turn);
   void add_swap(const node::Swap& swap);
   void add_loop(int sequence, const Turn& turn);
   void refresh(const FieldReaches& reads);
 
-  /// The number of a cargo of these halos, which are then valid; -1 if there is nothing to do.
+  /// Returns the number of a cargo that carries these halos, and records them as valid. Returns -1 if there is nothing
+  /// to exchange.
   int cargo_of(const FieldReaches& reaches);
   void add_phase(instruction::Exchange::Phase phase, int cargo, bool in_edge_stream = false);
-  /// All that follows `open`, in the main stream.
+  /// Appends every phase after `open`, in the main stream.
   void finish_exchange(int cargo);
 
   const StepGraph& graph_;

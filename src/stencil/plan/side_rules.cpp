@@ -14,7 +14,8 @@ void double_each(std::span<std::byte> cell, bool has_value) {
   for (std::size_t offset = 0; offset < cell.size(); offset += sizeof(Number)) {
     Number number;
     std::memcpy(&number, cell.data() + offset, sizeof number);
-    number = static_cast<Number>(has_value ? number + number : -Number{});  // less -0 is negated, zeros too
+    // Without a value the constant is -0, because -0 - x is exactly -x, even when x is zero.
+    number = static_cast<Number>(has_value ? number + number : -Number{});
     std::memcpy(cell.data() + offset, &number, sizeof number);
   }
 }

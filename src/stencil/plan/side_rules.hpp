@@ -1,6 +1,6 @@
 #pragma once
 
-// What a field's boundary gives a read beyond one of its sides.
+// How a field's boundary rules answer a read beyond one of its sides.
 
 #include <vector>
 
@@ -12,13 +12,14 @@ namespace yoke::detail {
 struct Redirect {
   bool high = false;
   int distance = 0;
-  int offset = 0;  ///< under a fixed value, still the read's own
+  int offset = 0;  ///< unchanged if the rule is a fixed value
 };
 
-/// All that can happen to a read at this offset along an axis, from the cells of `box`.
+/// Every redirection that can apply to a read at this offset along an axis, from the cells of `box`.
 std::vector<Redirect> redirects(const FieldNode& field, const Box<3>& box, int axis, int offset);
 
-/// A side's fixed cell, or the cell from which an odd mirror subtracts each number.
+/// The constant of a side's rule: the fixed value, or for an odd mirror the cell from which the mirrored cell is
+/// subtracted.
 std::vector<std::byte> side_constant(const FieldNode& field, const AnySide& side);
 
 }  // namespace yoke::detail

@@ -39,7 +39,7 @@ struct FieldNode {
   Index<3> extra{};
   Domain domain;  ///< its own size, and each axis periodic or bounded as its sides say
   Sides sides;
-  ElementType number{};  ///< of a cell that is a number, or an array of them
+  ElementType number{};  ///< the type of a cell's numbers, if it is a number or an array of them
 
   /// Whether a rule fills the cells beyond one end of the axis, or both.
   [[nodiscard]] bool has_rule(int axis) const;
@@ -123,10 +123,10 @@ struct Loop {
 
 using Node = std::variant<node::Stage, node::Points, node::Gather, node::Swap, node::Assign, node::Loop>;
 
-/// The step's own actions, or those of an inner loop.
+/// The step's own actions, or the body of an inner loop. One execution of a sequence is called a turn.
 struct Sequence {
   std::vector<Node> nodes;
-  std::int64_t count = 1;  ///< or with a test, the most
+  std::int64_t count = 1;  ///< the number of turns; with a test, the maximum
   ScalarCode test;
 
   friend bool operator==(const Sequence&, const Sequence&) = default;
@@ -142,11 +142,11 @@ struct StepGraph {
   std::vector<Sequence> sequences;  ///< the step's own comes first
 
   [[nodiscard]] int dimensions() const { return grids.front().domain.dimensions; }
-  /// The nodes of a sequence, with those of each inner loop once, after the loop's own.
+  /// The nodes of a sequence, with the body of each inner loop inserted once after its Loop node.
   [[nodiscard]] std::vector<Node> flattened(int sequence) const;
   /// The fields whose cells a node changes. A swap changes none.
   [[nodiscard]] std::vector<int> written_by(const Node& node) const;
-  /// All that these stages, points and swaps name, in order of first use.
+  /// The fields that these stages, points and swaps use, in order of first use.
   [[nodiscard]] std::vector<int> fields_of(const std::vector<Node>& nodes) const;
   /// A sequence's stage if it has nothing else and writes only through `next`; else -1.
   [[nodiscard]] int only_stage(int sequence) const;

@@ -1,6 +1,6 @@
-// Loops whose tests the devices take themselves. The host issues a batch of turns without knowing which will pass. Once
-// one has, a flag on each device makes the rest do nothing, so there is nothing to take back. The host then learns how
-// many turns ran, and with that which buffers hold the fields.
+// Runs loops whose tests are evaluated on the devices. The host issues a batch of turns without knowing which will pass
+// the test. Once one has, a flag on each device turns the rest into no-ops, so nothing needs to be rolled back. The
+// host then reads how many turns ran, which tells it which buffers hold the fields.
 
 #include <algorithm>
 
@@ -11,8 +11,8 @@
 namespace yoke::detail {
 namespace {
 
-/// A batch is issued in scripts that are short enough to come again and again. One ends after this many passes of the
-/// loop, or after a long one.
+/// A batch is issued as several short scripts, because short ones recur and can be replayed as graphs. A script ends
+/// after `script_turns` passes of the loop, or after one with at least `long_turn_instructions` instructions.
 constexpr int script_turns = 8;
 constexpr std::size_t long_turn_instructions = 32;
 
@@ -102,7 +102,7 @@ class DeviceLoop {
 
     writer_.add(instruction::StartBatch{sequence});
     issue();
-    std::vector<Buffers> after;  // each turn, if one may be the last
+    std::vector<Buffers> after;  // the buffers after each turn, if a test can end the batch early
     for (int slot = 0, passes = 1; slot < turns && run_.failure.empty(); slot += plan.depth, ++passes) {
       Turn turn{.step = sequence == 0 ? step + slot : step,
                 .slot = slot,
@@ -125,7 +125,7 @@ class DeviceLoop {
     if (!run_.failure.empty()) return {};  // an inner loop has failed, part of the way through this turn
     if (flags.outcome != LoopFlags::running && flags.turns < turns) {
       batch.turns = flags.turns;
-      // The exchanges of the turns that did nothing may have filled a buffer's halo by another field's rules.
+      // Exchanges still run in the skipped turns, and may have filled a buffer's halo by another field's rules.
       for (FieldBuffers& field : after[flags.turns - 1]) field.valid_halo = {};
       writer_.rewind(after[flags.turns - 1]);
     }
@@ -139,7 +139,7 @@ class DeviceLoop {
     return batch;
   }
 
-  /// Stops at each driven loop of the turn, and runs that.
+  /// Appends one turn. At each driven inner loop, it runs that loop to its end before going on.
   void add_turn(int sequence, const Turn& turn) {  // NOLINT(misc-no-recursion)
     const std::vector<Pass>& passes = plan_.sequences[sequence].passes;
     if (sequence == 0) {
@@ -166,7 +166,7 @@ class DeviceLoop {
   const PassPlan& plan_;
   Run& run_;
   ScriptWriter writer_;
-  std::vector<int> last_counts_;  ///< for each inner loop, the first batch to try next time
+  std::vector<int> last_counts_;  ///< for each inner loop, the size of its first batch next time
 };
 
 }  // namespace

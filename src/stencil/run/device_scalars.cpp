@@ -53,7 +53,8 @@ bool DeviceScalars::start_run(std::span<const double> registers, const ScalarCod
   std::memcpy(mirror_.data() + registers_offset_, registers.data(), registers.size_bytes());
   for (int local = 0; local < std::ssize(memory_); ++local)
     copy(memory_[local].data(), mirror_.data(), log_offset_, step_.streams()[local]);
-  if (memory_.size() > 1) step_.grids.front()->sync();  // before the first device can write the mirror again
+  // Every upload must have read the mirror before the first device's snapshot overwrites it.
+  if (memory_.size() > 1) step_.grids.front()->sync();
   return resized;
 }
 

@@ -9,8 +9,9 @@
 
 namespace yoke::detail {
 
-/// The registers and loop flags of a step whose scalars stay on the devices. Every device has its own, and they agree,
-/// because each adds up the same accumulators, as integers, and then runs the same code.
+/// The registers and loop flags of a step whose scalars stay on the devices. Every device has its own copy. The copies
+/// agree to the bit: each device adds up the same accumulators as integers, where order does not matter, and then runs
+/// the same code on the totals.
 class DeviceScalars {
  public:
   /// What the first local device held when its work was done.
@@ -24,16 +25,17 @@ class DeviceScalars {
   /// Collective.
   DeviceScalars(const BoundStep& step, const PassPlan& plan, Transport& transport);
 
-  /// Gives every device the registers and the run's own test. True if scripts now mean other work than they did.
+  /// Uploads the registers and the run's stopping test to every device. Returns true if memory was reallocated, which
+  /// invalidates captured graphs.
   bool start_run(std::span<const double> registers, const ScalarCode& test);
-  /// Asks for a snapshot, with that many turns of the log, and waits for all local devices.
+  /// Reads a snapshot, with that many turns of the log, and waits for all local devices.
   [[nodiscard]] Snapshot read(int logged_turns) const;
 
   [[nodiscard]] double* registers(int local) const { return at<double>(local, registers_offset_); }
   [[nodiscard]] LongAccumulator* accumulators(int local) const;
   /// Null for no gate.
   [[nodiscard]] const int* flag(int local, const Gate& gate) const;
-  /// Those that send each device's accumulators of these reductions to all the others.
+  /// The messages that send each device's accumulators of these reductions to all the others.
   [[nodiscard]] std::vector<Message> shares(const std::vector<int>& reductions) const;
 
   void start_batch(int local, const Stream& stream, int sequence) const;
@@ -65,7 +67,7 @@ class DeviceScalars {
   std::size_t registers_offset_ = 0;
   std::size_t log_offset_ = 0;
   std::vector<Buffer> memory_;
-  Buffer mirror_;  ///< of the first device's, pinned
+  Buffer mirror_;  ///< a pinned copy of the first device's memory
 };
 
 }  // namespace yoke::detail

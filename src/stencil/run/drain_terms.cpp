@@ -1,8 +1,9 @@
-// Exact sums at the speed of a CPU's vectors.
+// Exact sums with a CPU's vector instructions.
 //
-// Adding a term to a large power of two rounds it to that number's last place, and what is left of the term is exact.
-// So a vector of such sums takes the terms' leading 41 bits without error, and a second takes the next 41. Rarely
-// anything is left then, and it goes round again. (Rump, Ogita and Oishi, "Accurate floating-point summation", 2008.)
+// Adding a term to a much larger offset rounds the term to the offset's last place, and the remainder is exactly
+// representable. So one vector of such sums takes the terms' leading 41 bits without error, and a second takes the next
+// 41. In the rare case that anything is left, the process repeats. (Rump, Ogita and Oishi, "Accurate floating-point
+// summation", 2008.)
 
 #include <algorithm>
 #include <bit>
@@ -23,7 +24,7 @@ using Words = std::uint32_t __attribute__((vector_size(sizeof(Doubles)), aligned
 constexpr int headroom = std::bit_width(unsigned{narrow_run_cells * host_lanes}) + 1;
 constexpr int level_bits = 53 - headroom;
 
-/// Follows the largest magnitude by the words of its bits, since AVX2 has no maximum of 64-bit integers.
+/// Tracks the largest magnitude by comparing 32-bit halves, since AVX2 has no maximum of 64-bit integers.
 struct Largest {
   Words words{};
 
@@ -50,7 +51,7 @@ struct Level {
     for (Doubles& sum : sums) sum = Doubles{} + offset;
   }
 
-  /// Leaves in `terms` what it did not take.
+  /// Adds the leading bits of `terms`, and leaves the remainders there.
   YOKE_FUNCTION void take(int vector, Doubles& terms) {
     const Doubles sum = sums[vector] + terms;
     terms -= sum - sums[vector];

@@ -61,7 +61,7 @@ ScriptWriter Executor::begin_run() {
   storages_.clear();
   Buffers buffers;
   for (const auto& field : step_.fields) {
-    // The plan may wrap a field's halo round where its other steps do not.
+    // Fusing may make a field's halo periodic in this plan alone. A halo left by another step is then not valid here.
     const bool wraps_anew = plan_.splits[buffers.size()].domain != step_.graph.fields[buffers.size()].domain;
     buffers.push_back({field->current->id(), wraps_anew ? Reach{} : field->valid_halo});
     for (const auto& spare : field->spares) buffers.back().spares.push_back(spare->id());

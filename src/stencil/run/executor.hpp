@@ -14,8 +14,8 @@
 
 namespace yoke::detail {
 
-/// Gives a step's scripts to its devices under one model. It decides nothing: the plan says what a turn does, and the
-/// loops say which turns.
+/// Issues a step's scripts to its devices under one model. It makes no decisions: the plan says what a turn does, and
+/// the host or device loop says which turns run.
 class Executor {
  public:
   /// Collective. The step's fields are in their grids' layouts, and the step outlives the executor.
@@ -31,10 +31,10 @@ class Executor {
   [[nodiscard]] bool reads_norm_late() const { return late_norm_; }
   /// False once another step has changed the layout.
   [[nodiscard]] bool fits_layouts() const;
-  /// The most turns of a sequence between two looks of the host.
+  /// The maximum number of turns of a sequence in one batch.
   [[nodiscard]] int longest_batch(int sequence) const;
 
-  /// Reads the parameters and the fields' buffers. `end_run` tells the fields which buffers they have come to.
+  /// Reads the parameters and the fields' buffers. `end_run` tells each field which buffers it has ended up with.
   [[nodiscard]] ScriptWriter begin_run();
   void end_run(const Buffers& buffers);
   /// Asks the user for the amounts that a turn injects.
@@ -43,7 +43,8 @@ class Executor {
   void connect(const Script& script);
   void issue(const Script& script);
 
-  /// Marks the end of a batch in the streams, and waits for that mark, while later work goes on.
+  /// `mark` records the end of a batch in the streams. `wait_for_mark` waits for that point, while later work
+  /// continues.
   void mark();
   void wait_for_mark() const;
   /// Waits until no device of any rank has work.
@@ -51,20 +52,20 @@ class Executor {
   /// Waits for the local devices, ignoring their errors, so that memory can be freed after a failure.
   void drain() const noexcept;
 
-  /// Collective, once work is done: every rank's `mine`, in rank order. Throws InputError if a stage has read outside
-  /// its shape on any of them.
+  /// Collective, and called once the work is done. Returns every rank's `mine`, in rank order. Throws InputError if a
+  /// stage has read outside its shape on any rank.
   [[nodiscard]] std::vector<double> gather(std::vector<double> mine) const;
   /// For a rehearsal, whose values are not the user's.
   void ignore_stray_reads() { checks_reads_ = false; }
 
   [[nodiscard]] const std::vector<PointRunner>& points() const { return points_; }
-  /// The plan says which of these two exists.
+  /// Only one of these two exists, according to `PassPlan::scalars_on_devices`.
   [[nodiscard]] const HostTotals& totals() const { return *totals_; }
   [[nodiscard]] const DeviceScalars& scalars() const { return *scalars_; }
   void upload_scalars(std::span<const double> registers, const ScalarCode& test);
 
  private:
-  /// All that names the fields' memory, and so must go before any of that does.
+  /// Everything that refers to the fields' memory, and so must be released before any of that memory is freed.
   struct Links final : Storage::User {
     std::vector<std::pair<Cargo, std::unique_ptr<HaloExchange>>> exchanges;
     std::unique_ptr<Issuer> issuer;
@@ -118,7 +119,8 @@ class Executor {
   std::shared_ptr<Links> links_ = std::make_shared<Links>();
 };
 
-/// Two trips over PCIe take too long to wait for, so -nop2p overlaps too.
+/// Whether the exchange overlaps the interior. It does under -nop2p too, because a copy staged through the host crosses
+/// PCIe twice and is too slow to wait for.
 inline bool computes_edges_first(const Model& model, const ModelFlags& flags) { return model.overlap || flags.nop2p; }
 
 }  // namespace yoke::detail

@@ -49,7 +49,8 @@ class CompilingMaker final : public KernelMaker {
                                                         const std::string& cache, bool may_compile) const override {
     const int architecture = gpu_traits(device).architecture;
     const std::string key = compiler_settings(architecture) + text.source;
-    // The thread's other devices want the same kernel next, and the disk may not have taken it.
+    // Remember the last kernel, because this thread loads it on its other devices next and the disk cache may not be
+    // writable.
     thread_local std::string latest_key;
     thread_local std::string latest_code;
     if (key != latest_key) {
@@ -137,7 +138,8 @@ std::optional<FusedKernels> make_fused_kernels(const BoundStep& step, const Pass
   const auto is_ready = [](const std::future<bool>& worker) {
     return worker.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready;
   };
-  // The ranks keep meeting meanwhile, so that one which waits for another's compiler does not time out.
+  // The ranks keep synchronising while they compile, so that one which has finished does not time out waiting for the
+  // others.
   ProcessGroup& processes = step.team().processes();
   const auto on_all = [&](bool holds) {
     const char mine = holds ? 1 : 0;

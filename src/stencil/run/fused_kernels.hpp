@@ -32,9 +32,10 @@ class KernelMaker {
  public:
   virtual ~KernelMaker() = default;
 
-  /// None for a device that has no use for such kernels. Throws Unavailable if it has, and they cannot be made.
+  /// Returns nothing for a device that fuses without compiled kernels. Throws Unavailable if the device needs them and
+  /// they cannot be made.
   [[nodiscard]] virtual std::optional<GpuTraits> traits(const Device& device) const = 0;
-  /// Null if it would have to compile, and may not. Several threads call it at once.
+  /// Returns null if the kernel is not cached and `may_compile` is false. Several threads call this at once.
   [[nodiscard]] virtual std::shared_ptr<const FusedKernel> make(const Device& device, const KernelText& text,
                                                                 const std::string& cache, bool may_compile) const = 0;
 };
@@ -47,7 +48,8 @@ KernelText text_of(const BoundStep& step, const PassPlan& plan, const pass::Fuse
 /// For each fused pass and local device; null on a CPU.
 using FusedKernels = std::vector<std::vector<std::shared_ptr<const FusedKernel>>>;
 
-/// Collective. None if any rank lacks one that it may not compile. Throws Unavailable if any cannot.
+/// Collective. Returns nothing if any rank lacks a cached kernel and may not compile it. Throws Unavailable if any rank
+/// fails to make one.
 std::optional<FusedKernels> make_fused_kernels(const BoundStep& step, const PassPlan& plan, const StepOptions& options,
                                                const Experiment& experiment, bool may_compile);
 

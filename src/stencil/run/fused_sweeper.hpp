@@ -10,7 +10,7 @@ namespace yoke::detail {
 
 /// One launch of a fused pass.
 struct FusedArgs {
-  /// By origin, at the first stored cell. An origin that these turns do not write has no destination.
+  /// The address of each origin's first stored cell. An origin that these turns do not write has no destination.
   std::vector<std::byte*> sources;
   std::vector<std::byte*> destinations;
   std::map<int, SweepArgs> stages;         ///< with their parameters, profiles, scalars and partials

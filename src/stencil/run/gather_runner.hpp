@@ -14,7 +14,7 @@ class GatherRunner {
   /// Collective.
   GatherRunner(const GatherAction& action, Transport& transport);
 
-  /// Those that send each device's share to all the others.
+  /// The messages that send each device's share to all the others.
   [[nodiscard]] std::vector<Message> shares() const;
   void run(int local, const instruction::Gather& gather, const StorageTable& storages, double* scalar,
            const int* skip) const;

@@ -53,7 +53,7 @@ class GpuFusedSweeper final : public FusedSweeper {
     args.skipped_turns = group_.depth - fused.turns;
     args.step = fused.step - (group_.counts_steps ? args.skipped_turns : 0);
     for (const auto& [field, slot] : slots_.fields) {
-      // The swaps of the turns that are left out still rename.
+      // The kernel skips its first turns but still applies their swaps, so the buffers are permuted to match.
       const int origin = holder_after(group_, field, args.skipped_turns);
       args.sources[slot] = fused.sources[origin];
       args.destinations[slot] = fused.destinations[origin];

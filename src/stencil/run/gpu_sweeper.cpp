@@ -29,11 +29,12 @@ Depths gpu_depths(const StageKernels& stage, const Wiring& wiring, const Device&
                     "choose the cpu",
                     device.info().kernel_compiler, device.label()));
   }
-  // These kernels call the functor on whatever their rims hold.
+  // The fused kernels call the functor on arbitrary values in their rims, so it must terminate on any input.
   if (wiring != kernels.fused_wiring || footprint_of(stage, device).may_not_end) return {};
   if (const PlaneKernel& planes = kernels.fused_planes;
       planes.depth > 0 && resident_blocks(device, planes.kernel) > 0) {
-    // Under three sweeps the rim costs more than fusing saves, and so do the tests of each cell's index.
+    // Fusing is not the default below three sweeps, where the rim costs more than it saves, nor for a functor that sees
+    // its index, where testing each cell does.
     return {planes.depth, planes.depth < 3 || stage.operands.sees_index() ? 1 : planes.depth};
   }
   const int links = kernels.fused_rows.empty() ? 0 : most_links(kernels.fused_rows.back(), device);

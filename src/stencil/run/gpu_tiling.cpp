@@ -32,7 +32,7 @@ Launch<RowTiling> block_of(const RowKernel& rows, int links, int columns) {
   return {{rows.function, {static_cast<unsigned>(threads), 1, 1}, bytes}, tiling};
 }
 
-/// Cuts the work into strips, and says what each takes. The costs are percentages, as measured on an H100.
+/// Cuts the work into strips, and sets the cost of each kind. The costs are percentages, as measured on an H100.
 void lay_strips(RowTiling& tiling, const RowKernel& rows, const SweeperSetup& setup, int sweeps) {
   const SweepArgs& args = setup.geometry;
   const int radius = setup.kernels->operands.radius();
@@ -94,7 +94,8 @@ Launch<PlainTiling> fit_plain(const PlainKernel& plain, const SweeperSetup& setu
   for (const OperandInfo& operand : setup.kernels->operands) {
     if (is_field(operand.role)) plane_bytes += operand.bytes * args.stride_z;
   }
-  if (plane_bytes > 16 << 20) {  // a plane would leave the cache before the next one reads it
+  if (plane_bytes > 16 << 20) {
+    // A plane would leave the cache before the next one reads it, so run several tiles along z at the same time.
     const unsigned groups = ceil_div<std::int64_t>(tiling.tiles[0], ceil_div<std::int64_t>(16, plain.tile[0]));
     tiling.together = ceil_div(tiling.tiles[0], groups);
     tiling.tiles[0] = round_up(tiling.tiles[0], tiling.together);
@@ -109,14 +110,15 @@ Launch<PlainTiling> fit_plain(const PlainKernel& plain, const SweeperSetup& setu
 }
 
 int most_links(const RowKernel& rows, const Device& device) {
-  constexpr int longest = 8;  // by then the rim and the warm-up cost more than the traffic that is left
+  constexpr int longest = 8;  // beyond this, the rim and the warm-up cost more than the traffic saved
   int links = std::min(rows.warps - 1, longest);
   while (links > 0 && resident_blocks(device, block_of(rows, links, 1).kernel) == 0) --links;
   return links;
 }
 
-/// Wider blocks compute less rim, but each has fewer rows over which to spread its warm-up. This takes the kernel, the
-/// width and the blocks on a multiprocessor with the least modelled time. A tile scales the width that it finds.
+/// Wider blocks recompute less rim, but each has fewer rows over which to spread its warm-up. This chooses the kernel,
+/// the block width and the number of blocks per multiprocessor with the least modelled time. `setup.tile`, if given,
+/// scales that width.
 Launch<RowTiling> fit_rows(const SweeperSetup& setup, int sweeps) {
   struct Option {
     Launch<RowTiling> launch;
@@ -145,8 +147,9 @@ Launch<RowTiling> fit_rows(const SweeperSetup& setup, int sweeps) {
       .launch;
 }
 
-/// More chunks fill the device more evenly, but each must warm up. This takes the count with the least modelled time,
-/// or, given a tile, the most that take no more than that percentage of the device.
+/// More chunks fill the device more evenly, but each must warm up. This chooses the number with the least modelled
+/// time. If `setup.tile` is given, it chooses the most chunks whose blocks fill no more than that percentage of the
+/// device.
 Launch<PlaneTiling> fit_planes(const SweeperSetup& setup) {
   constexpr int most_waves = 8;
   const PlaneKernel& planes = gpu_kernels_of(*setup.kernels, setup.device).fused_planes;

@@ -14,14 +14,14 @@ struct Launch {
   std::ptrdiff_t items = 0;  ///< the partials that it writes for each sweep and reduction
 };
 
-/// A block of a reducing kernel takes several tiles and leaves one partial. Multiprocessors differ in bandwidth, so
-/// many blocks balance them better, but need more memory: that is worth it only where the kernel does the bulk of the
-/// work.
+/// How many blocks a plain kernel is launched with. In a kernel with reductions, a block takes several tiles and writes
+/// one partial. Many blocks balance the load better, since multiprocessors differ in bandwidth, but their partials need
+/// more memory. That is worth it only when this kernel does most of the work.
 enum class Blocks { one_a_tile, many, few };
 
 Launch<PlainTiling> fit_plain(const PlainKernel& plain, const SweeperSetup& setup, Blocks blocks);
 
-/// The most links that a block can have on this device.
+/// The most links (the pipeline stages of fused_rows.cuh) that a block can have on this device.
 int most_links(const RowKernel& rows, const Device& device);
 Launch<RowTiling> fit_rows(const SweeperSetup& setup, int sweeps);
 

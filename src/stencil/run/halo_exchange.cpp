@@ -18,8 +18,8 @@ Message message_for(const Storage& storage, const Transfer& transfer) {
   return message;
 }
 
-/// Columns a few bytes wide make memory read every line that they write to. The padding of rows has room for whole
-/// ones.
+/// Widens a periodic copy of a few columns to whole cache lines, where the rows' padding has room. Writing only part of
+/// a line would make the memory system read it first.
 Transfer with_whole_lines(Transfer wrap, const Decomposition& decomposition, const Storage& storage) {
   constexpr std::size_t line_bytes = 64;
   const Box<3>& owned = decomposition.parts[wrap.to];
@@ -92,7 +92,8 @@ HaloExchange::Fill HaloExchange::fill_of(const BoundStep& step, int field, const
   const Stream& stream = step.streams()[local];
   fill.values = Buffer(stream.device(), values.size());
   args.values = fill.values.data();
-  const Stream upload(stream.device());  // the grid's may be waiting for work that has not been issued yet
+  // Use a separate stream, because the grid's may be waiting for work that has not been issued yet.
+  const Stream upload(stream.device());
   copy(fill.values.data(), values.data(), values.size(), upload);
   upload.sync();
   return fill;

@@ -1,9 +1,10 @@
-// The devices run a batch of steps without the host, which then tests every step of the batch at once. A step whose
-// fast sum passes the test, or is within its error of passing, is computed again from the start of its batch, with
-// exact sums, and those decide. So neither the depth nor the split can move the stop.
+// The devices run a batch of steps on their own, and the host then tests every step of the batch at once. The fast sums
+// that it tests depend slightly on the split and the depth, so they never stop a run. If one passes the test, or is
+// within its error bound of passing, the run rolls back to the start of the batch and repeats it with exact sums at
+// that step. Only exact sums decide, so the run stops at the same step at any depth and on any split.
 //
 // A fused pass sums squares of floats in float. If the user would see such a sum that has overflowed, or that may have
-// lost terms to underflow, those steps are computed again too, one to a pass, where squares are summed in double.
+// lost terms to underflow, those steps are repeated too. They then run unfused, which sums squares in double.
 
 #include <algorithm>
 #include <cmath>
@@ -63,7 +64,7 @@ class HostLoop {
     }
     run_.watch.restart();
     while (!run_.is_over()) run_batch();
-    if (ahead_) go_back(ahead_->start, ahead_->first);
+    if (ahead_) roll_back(ahead_->start, ahead_->first);
     executor_.step().grids.front()->sync();
     executor_.end_run(writer_.buffers());
     run_.result.seconds += run_.watch.elapsed().count();
@@ -75,7 +76,9 @@ class HostLoop {
     if (batch.issued == 0) batch.start = writer_.keep(rewind_);
     issue(batch, batch.turns.size());
     executor_.mark();
-    if (may_look_ahead(batch)) {  // one pass fits in the spare buffer, and hides the host's turn
+    if (may_look_ahead(batch)) {
+      // Issue the next batch's first pass now. It fits in the spare buffer, and keeps the devices busy while the host
+      // checks this batch.
       ahead_ = plan_batch(batch.end());
       ahead_->start = writer_.buffers();
       issue(*ahead_, 1);
@@ -84,21 +87,24 @@ class HostLoop {
     const bool cancelled = collect(batch);
     if (!accept(batch)) return;
     if (ahead_ && rewind_ == Rewind::pin) writer_.protect(ahead_->start);
-    run_.result.cancelled = cancelled && !run_.is_over() && !is_doubtful(batch, batch.steps - 1);
+    run_.result.cancelled = cancelled && !run_.is_over() && !sum_may_be_inaccurate(batch, batch.steps - 1);
   }
 
-  /// Whether every fused step must be looked at while the input of its pass still exists.
-  [[nodiscard]] bool goes_pass_by_pass() const { return narrow_squares_ && run_.watches && rewind_ == Rewind::never; }
+  /// Whether each batch must be a single pass, so that its sums can be checked while its input still exists.
+  [[nodiscard]] bool has_one_pass_per_batch() const {
+    return narrow_squares_ && run_.watches && rewind_ == Rewind::never;
+  }
 
   [[nodiscard]] bool may_look_ahead(const Batch& batch) const {
-    if (graph_.only_stage(0) < 0 || batch.end() == run_.end || goes_pass_by_pass() || unfused_) return false;
+    if (graph_.only_stage(0) < 0 || batch.end() == run_.end || has_one_pass_per_batch() || unfused_) return false;
     return run_.test.empty() ||
            (executor_.reads_norm_late() && rewind_ == Rewind::pin && batch.first_exact == batch.steps);
   }
 
   [[nodiscard]] Batch plan_batch(std::int64_t first) const {
-    int longest = goes_pass_by_pass() && !unfused_ ? depth_ : executor_.longest_batch(0);
-    // Steps that would be taken back matter, unless they are those of one fused stage, which cost less than a look.
+    int longest = has_one_pass_per_batch() && !unfused_ ? depth_ : executor_.longest_batch(0);
+    // Shorten the batch as the test nears passing, since steps that are rolled back are wasted. A single fused stage is
+    // the exception: its extra steps cost less than an extra wait for the host.
     if (!run_.test.empty() && rewind_ != Rewind::never && (depth_ == 1 || graph_.only_stage(0) < 0) &&
         first > exact_step_)
       longest = std::min(longest, round_up(pace_.next(), depth_));
@@ -121,7 +127,7 @@ class HostLoop {
     return batch;
   }
 
-  /// Issues a batch's turns up to that one. The totals follow the last, unless it was issued ahead.
+  /// Issues a batch's turns up to `end`, and then the totals, unless the batch is being issued ahead.
   void issue(Batch& batch, std::size_t end) {
     const Stopwatch watch;
     for (; batch.issued < end; ++batch.issued, ++run_.result.passes) {
@@ -160,7 +166,7 @@ class HostLoop {
     return std::span(totals_).subspan(slot * graph_.reductions.size(), graph_.reductions.size());
   }
 
-  /// Whether a sum is beyond what floats hold, or so small that their underflow would show in it.
+  /// Whether a sum has overflowed, or is so small that underflow in float could have affected it.
   [[nodiscard]] bool is_outside_floats(int slot) const {
     for (std::size_t number = 0; number < graph_.reductions.size(); ++number) {
       const Partial& total = totals_of(slot)[number];
@@ -171,7 +177,8 @@ class HostLoop {
     }
     return false;
   }
-  [[nodiscard]] bool is_doubtful(const Batch& batch, int slot) const {
+  /// Whether the step summed squares in float and may have lost accuracy by it.
+  [[nodiscard]] bool sum_may_be_inaccurate(const Batch& batch, int slot) const {
     return narrow_squares_ && batch.is_fused(slot) && is_outside_floats(slot);
   }
 
@@ -180,10 +187,12 @@ class HostLoop {
     for (std::size_t number = 0; number < graph_.reductions.size(); ++number) {
       const ReductionNode& reduction = graph_.reductions[number];
       const Partial& total = totals_of(slot)[number];
-      run_.values[reduction.result] = total.value + 0.0;  // which zero a minimum keeps would depend on the split
+      // Adding zero turns -0 into +0. Which of the two a minimum keeps would depend on the split.
+      run_.values[reduction.result] = total.value + 0.0;
       if (reduction.op != ReduceOp::sum) continue;
       if (slot < batch.first_exact) magnitudes_[number] = total.magnitude;
-      // A float takes up to 2^10 terms before it moves to a double, and a square can underflow in it.
+      // At most 2^10 terms are added in float, each with a relative error of 2^-24, before the sum moves to a double. A
+      // square can also underflow in float.
       errors_[reduction.result] = 0x1p-14 * (std::abs(total.value) + 2 * magnitudes_[number]);
       if (narrow_squares_ && batch.is_fused(slot)) errors_[reduction.result] += 0x1p-145 * cells_;
     }
@@ -200,7 +209,7 @@ class HostLoop {
     return false;
   }
 
-  /// Takes the batch's steps in order. False if some must be run again.
+  /// Checks and publishes the batch's steps in order. Returns false after a rollback, when some must be run again.
   bool accept(const Batch& batch) {
     for (auto slot = static_cast<int>(std::min<std::int64_t>(run_.steps_done - batch.first, batch.steps));
          slot < batch.steps; ++slot) {
@@ -210,14 +219,15 @@ class HostLoop {
       load(batch, slot);
       if (run_.is_tested(step) && !(exact && last) && (exact ? evaluate(run_.test, run_.values) != 0 : might_stop())) {
         exact_step_ = step;
-        unfused_ = unfused_ || is_doubtful(batch, slot);
-        go_back(batch.start, batch.first);
+        unfused_ = unfused_ || sum_may_be_inaccurate(batch, slot);
+        roll_back(batch.start, batch.first);
         return false;
       }
-      if ((run_.watches || step + 1 == run_.end) && is_doubtful(batch, slot)) {
+      if ((run_.watches || step + 1 == run_.end) && sum_may_be_inaccurate(batch, slot)) {
         unfused_ = true;
         const bool from_start = run_.watches && rewind_ == Rewind::pin;
-        go_back(from_start ? batch.start : batch.before_last_pass, from_start ? batch.first : batch.turns.back().step);
+        roll_back(from_start ? batch.start : batch.before_last_pass,
+                  from_start ? batch.first : batch.turns.back().step);
         return false;
       }
       if (exact && last && !run_.test.empty()) decide(step);
@@ -244,8 +254,9 @@ class HostLoop {
     if (might_stop()) exact_step_ = step + 1;
   }
 
-  void go_back(const Buffers& buffers, std::int64_t step) {
-    if (ahead_ && !graph_.reductions.empty()) {  // empties the slots of the pass that is being undone
+  void roll_back(const Buffers& buffers, std::int64_t step) {
+    if (ahead_ && !graph_.reductions.empty()) {
+      // Clear the slots of the pass that was issued ahead, since it is being rolled back.
       const Turn& turn = ahead_->turns.front();
       writer_.add(instruction::Totals{turn.sweeps, turn.exact ? 0 : turn.sweeps});
       executor_.issue(writer_.take());
@@ -264,14 +275,16 @@ class HostLoop {
   int depth_;
   bool narrow_squares_;
   double cells_ = 0;
-  /// The fields hold the values after this many steps, once the streams are idle. During a replay the user has seen
-  /// more.
+  /// The number of steps that the fields have been through, once the streams are idle. After a rollback, the user may
+  /// already have seen later steps.
   std::int64_t done_;
   std::optional<Batch> ahead_;
   std::vector<Partial> totals_;     ///< [slot][reduction]
   std::vector<double> errors_;      ///< for each register
   std::vector<double> magnitudes_;  ///< for each reduction, of its latest fast sum
+  /// The step whose sums must be exact, because its test may pass.
   std::int64_t exact_step_ = -1;
+  /// Set while sums are outside the range of float. Steps then run unfused.
   bool unfused_ = false;
   Pace pace_;
 };

@@ -12,13 +12,13 @@ class HostTotals {
  public:
   HostTotals(const BoundStep& step, const std::vector<StageRunner>& stages);
 
-  /// Those of an exact step, one for each reduction.
+  /// The accumulators of a step with exact sums, one for each reduction.
   [[nodiscard]] LongAccumulator* accumulators(int local, int slot) const;
   void bring_to_host(int local, const Stream& stream, const instruction::Totals& totals) const;
 
   /// This rank's share of a batch that is done, [slot][reduction], for the slots before `first_exact`.
   [[nodiscard]] std::vector<Partial> fast_shares(int first_exact) const;
-  /// Collective: the totals of the rest.
+  /// Collective. The totals of the slots from `first_exact` on.
   [[nodiscard]] std::vector<Partial> exact_totals(int first_exact, int slots) const;
 
  private:

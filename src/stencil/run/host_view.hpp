@@ -36,7 +36,7 @@ inline void copy_box(const View& to, const View& from, const Box<3>& box) {
   }
 }
 
-/// The same, for cells that will have left the cache before they are read. Their lines are not fetched first.
+/// Like `copy_box`, but with non-temporal stores, for cells that will have left the cache before they are read.
 inline void stream_box(const View& to, const View& from, const Box<3>& box) {
 #ifdef __SSE2__
   constexpr std::size_t line = 64;
@@ -75,7 +75,7 @@ inline Box<3> tile_at(const Box<3>& work, const Index<3>& tile, std::int64_t num
   return Box<3>{corner, corner + tile} & work;
 }
 
-/// `percent` is as StepOptions has `tile`.
+/// `percent` has the meaning of `StepOptions::tile`.
 inline Index<3> scaled_tile(Index<3> tile, int dimensions, int percent) {
   const int axis = dimensions == 3 ? 1 : 2;
   if (percent > 0)

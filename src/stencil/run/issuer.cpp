@@ -71,7 +71,8 @@ class ThreadPerDevice final : public Issuer {
     for (const Instruction& instruction : script_->instructions) {
       (*player_)(instruction, local);
       if (!ends_in_barrier(instruction)) continue;
-      // The others are microseconds away, which is less than sleeping costs. Their own waits have deadlines.
+      // Spin, because the other threads are only microseconds away and sleeping would cost more. The spin needs no
+      // deadline: any wait that holds up another thread has its own, and a thread that throws sets `failed_`.
       expected += devices_;
       for (++arrivals_; arrivals_ < expected; std::this_thread::yield()) {
         if (failed_) return;
@@ -102,7 +103,7 @@ class Graphs final : public Issuer {
   }
 
   void issue(const Script& script, const Player& play) override {
-    constexpr std::size_t most_scripts = 32;  // a step that sees its number never repeats one
+    constexpr std::size_t most_scripts = 32;  // a step that reads its StepNumber never repeats a script
     auto seen = std::ranges::find(seen_, script, &Seen::script);
     if (seen == seen_.end()) {
       if (seen_.size() >= most_scripts) seen_.clear();

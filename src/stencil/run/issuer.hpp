@@ -11,7 +11,8 @@
 
 namespace yoke::detail {
 
-/// Gives scripts to the devices in the way of a model: from the calling thread, from a thread for each, or as graphs.
+/// Issues scripts to the devices as a model prescribes: from the calling thread, from a thread for each device, or as
+/// graphs.
 class Issuer {
  public:
   /// Gives one instruction to one local device.
@@ -20,7 +21,7 @@ class Issuer {
   virtual ~Issuer() = default;
   /// Returns when all the work has been issued. It is done when all the streams are.
   virtual void issue(const Script& script, const Player& play) = 0;
-  /// From now on, equal scripts may mean other work than they did.
+  /// Discards captured graphs, because a script that was seen before may now stand for different work.
   virtual void forget() {}
 };
 

@@ -26,7 +26,7 @@ struct PartLayout {
     return margin_cells + local[0] * stride_z() + local[1] * stride_y() + local[2];
   }
   [[nodiscard]] Pitch pitch(std::size_t cell_bytes) const { return {stride_y() * cell_bytes, stride_z() * cell_bytes}; }
-  /// Throws InputError if that many cannot be counted.
+  /// The size of the block. Throws InputError if it overflows.
   [[nodiscard]] std::size_t bytes(std::size_t cell_bytes) const;
 };
 
@@ -48,7 +48,7 @@ struct Layout {
 /// One copy of a field, on all devices.
 class Storage {
  public:
-  /// Something that names this memory, such as an exchange, and has to let go of it before it is freed.
+  /// Something that refers to this memory, such as an exchange, and must release it before it is freed.
   class User {
    public:
     virtual ~User() = default;

@@ -44,8 +44,8 @@ void PointRunner::copy_values(const OnDevice& owner, int slot, const OnDevice& f
 
 void PointRunner::produce(std::int64_t step, int slot) {
   if (!action_.produce) return;
-  amounts_.erase(amounts_.begin(),
-                 amounts_.lower_bound(step - slot));  // a run goes back only to the start of its batch
+  // Drop the amounts of earlier batches, since a run never rolls back past the start of its batch.
+  amounts_.erase(amounts_.begin(), amounts_.lower_bound(step - slot));
   const auto [amounts, is_new] = amounts_.try_emplace(step, slot_bytes_);
   if (is_new) action_.produce(step, amounts->second.data());
   // A fused pass also injects in its rim, at other devices' points.

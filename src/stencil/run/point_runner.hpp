@@ -33,7 +33,7 @@ class PointRunner {
   };
 
   [[nodiscard]] std::byte* values(const OnDevice& on, int slot) const { return on.values.data() + slot * slot_bytes_; }
-  /// Those of the points that `owner` has.
+  /// Copies the values of the points that `owner` holds.
   void copy_values(const OnDevice& owner, int slot, const OnDevice& from, const OnDevice& to) const;
 
   const PointAction& action_;

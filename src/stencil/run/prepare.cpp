@@ -50,7 +50,8 @@ void require_room(const BoundStep& step, const Layouts& layouts, const std::vect
   require_memory(step.team(), needed, released);
 }
 
-/// Only one stage with a stopping test cannot do without going back. Any other run is merely slower.
+/// The least that a run can do with when memory is short. Only a single stage with a stopping test insists on rollback;
+/// any other run is merely slower without it.
 Rewind least_rewind(const StepGraph& graph, const PassPlan& plan, RunNeeds needs) {
   const bool must = needs.tests && graph.only_stage(0) >= 0 && !graph.wants_exact_sums();
   return must ? choose_rewind(graph, plan, needs) : Rewind::never;
@@ -86,8 +87,8 @@ Rewind lay_out_fields(const BoundStep& step, const PassPlan& plan, const Layouts
   return rewind;
 }
 
-/// One stage takes each of its buffers in turn, so all its exchanges are known. Other steps make theirs when they first
-/// need them, because swaps can lead to many combinations of buffers.
+/// Prepares the exchanges of a step of one stage, which cycles through its buffers, so that all of them are known in
+/// advance. Other steps prepare theirs on first use, because swaps can lead to many combinations of buffers.
 void connect_exchanges(Executor& executor) {
   const BoundStep& step = executor.step();
   if (step.graph.only_stage(0) < 0) return;
@@ -129,7 +130,8 @@ Draft draft_for(const BoundStep& step, const StepOptions& options, PlanOptions p
   return draft;
 }
 
-/// The last digits of these depend on the plan, which must then not depend on what happens to be on disk.
+/// Whether the step has floating-point sums that are not exact. Their last digits depend on the plan, so the plan must
+/// not depend on which kernels happen to be in the disk cache.
 bool has_inexact_sums(const StepGraph& graph, const PassPlan& plan) {
   return !plan.scalars_on_devices && !graph.wants_exact_sums() &&
          std::ranges::any_of(graph.reductions,

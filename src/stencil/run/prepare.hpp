@@ -13,19 +13,19 @@ namespace yoke::detail {
 /// What the team's devices allow, with the user's options. Throws Unavailable if they cannot run the step.
 PlanOptions plan_options(const BoundStep& step, const StepOptions& options, const Experiment& experiment = {});
 
-/// When a step's kernels are worth the wait for a compiler.
+/// Decides whether a step runs long enough to be worth waiting for its kernels to compile.
 struct Patience {
-  /// That the step will have run when this run has ended, or if a test may end it, when it starts.
+  /// The steps that are certain to have run: by the end of this run or, if a test may end it early, by its start.
   std::int64_t steps = INT64_MAX;
 };
 
 /// Moves the fields to the layout that the step needs. Throws OutOfMemory before it takes any memory.
 std::unique_ptr<Executor> make_executor(const BoundStep& step, const StepOptions& options, const Experiment& experiment,
                                         RunNeeds needs, Patience patience = {});
-/// Gives the fields the buffers that such a run takes, and returns how it can go back.
+/// Allocates the buffers that such a run needs, and returns how it can roll back.
 Rewind make_ready(Executor& executor, RunNeeds needs);
 
-/// All but the tuner's part and the memory. Not collective.
+/// Fills in everything but the tuning and the fields' memory. Not collective.
 Explanation explain(const Executor& executor, const StepOptions& options);
 
 }  // namespace yoke::detail

@@ -66,7 +66,7 @@ void Run::fail_misfit(Misfit misfit) {
 void Pace::observe(int turns, double distance) {
   const double fall = distance_ ? (*distance_ - distance) / turns : 0;
   distance_ = distance;
-  // Trends bend, so it goes only part of the way, and lengthens a batch by degrees.
+  // The trend may change, so aim short of the prediction, and lengthen batches only gradually.
   const double aim = fall > 0 ? 0.75 * distance / fall + 1 : batch_slots;
   next_ = static_cast<int>(std::clamp<double>(std::isfinite(aim) ? aim : 1, 2, std::min(2 * turns + 6, batch_slots)));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// One call of `run` or `run_until`, and the two loops that can serve it.
+// The state of one call of `run` or `run_until`, and the two loops that can execute it.
 
 #include <optional>
 #include <string>
@@ -10,7 +10,7 @@
 namespace yoke::detail {
 
 struct Run {
-  /// Throws InputError if the test does not depend on the step, or a formula reads what has no sound value.
+  /// Throws InputError if the step count is negative, or the test does not depend on anything that the step changes.
   Run(const BoundStep& step, std::int64_t& steps_done, const StopTest* stop_test, RunOptions options);
 
   [[nodiscard]] RunNeeds needs() const { return {!test.empty(), watches}; }
@@ -21,7 +21,7 @@ struct Run {
     return steps_done == end || result.converged || result.cancelled || !failure.empty();
   }
 
-  /// Shows the user the next step, whose scalars are in `values` and whose samples are in that slot.
+  /// Makes the next step's results visible to the user. Its scalars are in `values`, and its samples are in that slot.
   void publish(const Executor& executor, int slot, bool exact);
   /// Fails the run, because the test could not be decided on `values`.
   void fail_undecided(const ScalarCode& undecided, std::string_view where);
@@ -33,18 +33,19 @@ struct Run {
   std::vector<double> values;  ///< of the registers
   RunOptions options;
   bool watches = false;      ///< whether the user sees the scalars of every step, and not only of the last
-  bool wants_sums = true;    ///< false in a rehearsal, which need not take a pass again for them
-  std::int64_t& steps_done;  ///< that the user has seen
+  bool wants_sums = true;    ///< false in a rehearsal, which never repeats a pass for accurate sums
+  std::int64_t& steps_done;  ///< the steps published to the user
   std::int64_t end;
 
   Stopwatch watch;  ///< since the loop started
   RunResult result;
-  /// Why the run throws Error. All ranks come to the same, at a step whose fields are whole.
+  /// If not empty, the message of the Error that the run throws. All ranks arrive at the same failure, so it is thrown
+  /// only after the loop has ended normally.
   std::string failure;
 };
 
-/// Says how many turns of a loop to issue before the host looks again. Each look costs a wait, and each turn after the
-/// one that passes the test is wasted, so it aims at where the test's trend says that one will be.
+/// Chooses how many turns of a loop to issue before the host next checks the test. Each check costs a wait, and each
+/// turn after the passing one is wasted, so it extrapolates the test's trend to predict that turn.
 class Pace {
  public:
   explicit Pace(int first_batch = 8) : next_(first_batch) {}

@@ -10,9 +10,9 @@ namespace yoke::detail {
 /// What `SideFill::values` points to.
 std::vector<std::byte> side_values_of(const FieldNode& field);
 
-/// Fills those of `cells` that the field's rules give a value. Beyond an axis with a period lie other cells, which have
-/// values of their own. With `inner`, the corners beyond two of its sides are left out. The caller says where the
-/// memory is.
+/// Describes a fill of those of `cells` that get their value from the field's boundary rules. Cells beyond a periodic
+/// axis are ordinary cells, and are not filled for that axis. With `inner`, corners that lie beyond two of its sides
+/// are left out. The caller sets the pointers and strides.
 SideFill side_fill_of(const FieldNode& field, Box<3> cells, const Index<3>& period, const Box<3>* inner = nullptr);
 
 }  // namespace yoke::detail

@@ -135,7 +135,8 @@ struct RunScalars {
     const Misfit misfit = op.integer ? misfit_of(op, result, registers[op.b], registers[op.c]) : Misfit::none;
     if (misfit == Misfit::none) {
       registers[op.target] = result;
-    } else if (*args.misfit == 0) {  // stages run on until the host looks, so the target keeps a value that fits
+    } else if (*args.misfit == 0) {
+      // Stages keep running until the host notices, so the target keeps its old value, which fits its type.
       *args.misfit = static_cast<int>(misfit);
     }
   }
@@ -155,7 +156,7 @@ struct RunScalars {
 constexpr unsigned staging_threads = 256;
 constexpr std::size_t most_staged_bytes = 48 << 10;
 
-/// A lane takes an op of the next wave.
+/// Runs the code one wave at a time, with one op for each lane.
 __device__ void run_in_waves(const RunScalars& scalars) {
   const auto lane = static_cast<int>(threadIdx.x);
   for (int first = 0, count = scalars.op_count(); first < count;) {
@@ -170,7 +171,8 @@ __device__ void run_in_waves(const RunScalars& scalars) {
   if (lane == 0) scalars.close_turn();
 }
 
-/// Each of one thread's loads would wait for the one before. So a block fetches all into shared memory at once.
+/// Scalar code is a chain of dependent loads, each of which would pay the latency of global memory. So the block copies
+/// all the state to shared memory at once, runs the code there, and writes the state back.
 __global__ void run_staged_scalars(ScalarPassArgs args) {
   extern __shared__ std::int64_t staged[];
   auto* const state = reinterpret_cast<std::int64_t*>(args.state.data());

@@ -29,8 +29,7 @@ struct SideFill {
   std::ptrdiff_t stride_z = 0;
   ElementType number{};  ///< a cell is `numbers` of these. Unless a mirror is odd, any type of a fitting size will do.
   int numbers = 1;
-  const std::byte* values =
-      nullptr;  ///< [axis][low or high]: a fixed cell, or twice the one that a mirror is odd about
+  const std::byte* values = nullptr;  ///< [axis][low or high]: the rule's constant, as from `side_constant`.
   Axis axes[3];
   Box<3> boxes[most_boxes]{};
 };
@@ -53,12 +52,12 @@ struct LoopFlags {
 };
 
 struct ScalarPassArgs {
-  std::span<std::byte> state;  ///< all that the pointers below lead to, except the accumulators and the log
+  std::span<std::byte> state;  ///< all that the pointers below point to, except the accumulators and the log
   double* registers;
   int register_count;
   const ScalarOp* code;
   int code_size;
-  /// [device][reduction]. This device's stages feed its own, which a total leaves empty.
+  /// [device][reduction]. This device's stages add to its own row, and taking a total clears that entry.
   LongAccumulator* accumulators;
   int devices;
   int device;
@@ -66,7 +65,8 @@ struct ScalarPassArgs {
   int* misfit;  ///< the run's first Misfit
   const int* skip;
 
-  LoopFlags* closed;  ///< of the loop whose turn this pass closes, if any; the rest is for such a pass
+  /// The flags of the loop whose turn this pass closes, or null. The members below are only for such a pass.
+  LoopFlags* closed;
   const ScalarOp* test;
   int test_size;
   double* log;  ///< [turn][register]

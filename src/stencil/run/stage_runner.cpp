@@ -86,7 +86,8 @@ SweepArgs StageRunner::geometry(int local, int depth) const {
     args.first[axis] = -beyond_any_tile;
     if (node_.operands.sees_index() || args.box.extent(axis) < domain.size[axis]) {
       args.period[axis] = domain.size[axis];
-    } else {  // the halo is then in the box like any other cell
+    } else {
+      // The box spans the axis, so extend it over the halo, whose cells are then computed like any others.
       args.box = args.box.with(axis, -beyond_any_tile, domain.size[axis] + beyond_any_tile);
     }
   }
@@ -114,7 +115,7 @@ void StageRunner::allocate_ring(int local) {
   on.args.items = std::max<std::ptrdiff_t>(on.args.items, 1);
   on.ring = Buffer(stream.device(), rows * on.args.items * sizeof(Partial));
   on.host_totals = Buffer(stream.device(), rows * sizeof(Partial), MemoryKind::pinned);
-  // Taking totals leaves the ring empty, whatever it held.
+  // Taking totals resets every partial to its reduction's identity, which is how the ring is initialised.
   fill_bytes(on.ring.data(), std::byte{0}, on.ring.size_bytes(), stream);
   total(local, stream, batch_slots);
   stream.sync();
@@ -204,7 +205,7 @@ const Partial& StageRunner::partial(int local, int slot, int reduction) const {
 
 unsigned StageRunner::stray_read() const {
   unsigned word = 0;
-  // A pass that was issued ahead may be running.
+  // The load is atomic because a pass that was issued ahead may still be running.
   for (const OnDevice& on : devices_)
     word = std::max(word, std::atomic_ref(*on.args.stray).load(std::memory_order_relaxed));
   return word;

@@ -18,7 +18,7 @@ std::vector<std::pair<bool, Box<3>>> pieces_of(const Box<3>& work, const Box<3>&
 /// Launches one stage on the local devices, and keeps the partial results of its reductions.
 class StageRunner {
  public:
-  /// What a launch on one device reaches besides fields.
+  /// What a launch on one device accesses besides fields.
   struct Scalars {
     const double* registers = nullptr;
     LongAccumulator* accumulators = nullptr;  ///< for the step's reductions, in an exact sweep
@@ -36,14 +36,14 @@ class StageRunner {
   void widen_ring(int local, std::ptrdiff_t items);
   /// Brings the first `slots` slots' partials to the host.
   void total(int local, const Stream& stream, int slots) const;
-  /// Once `total` is done. Reductions are numbered within this stage.
+  /// Valid once the work of `total` has finished. Reductions are numbered within this stage.
   [[nodiscard]] const Partial& partial(int local, int slot, int reduction) const;
 
   /// Takes the parameters as they now are, for the sweeps from here on. True if any has changed.
   bool read_parameters();
   /// A StrayRead that a finished sweep made on a local device, or 0.
   [[nodiscard]] unsigned stray_read() const;
-  /// The text of the error for it.
+  /// The error message for such a read.
   [[nodiscard]] std::string describe_stray_read(unsigned word) const;
 
  private:

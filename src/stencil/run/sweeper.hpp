@@ -19,7 +19,7 @@ class Sweeper {
   virtual void sweep(const Stream& stream, const SweepArgs& args, std::vector<MemoryAccess> others) const = 0;
 };
 
-/// Adds up each of `count` rows of partials, and leaves them empty.
+/// Asks for the total of each of `count` rows of partials. The partials are reset to the identity.
 struct TotalArgs {
   Partial* ring;
   std::ptrdiff_t items;
@@ -37,7 +37,7 @@ struct SweeperSetup {
   int tile;  ///< as in StepOptions
 };
 
-/// What differs between the forms in which a functor is compiled.
+/// The operations that differ between host, GPU and SYCL kernels.
 struct SweeperKind {
   /// Throws Unavailable if the stage was not compiled in this form.
   Depths (*depths)(const StageKernels& kernels, const Wiring& wiring, const Device& device, int dimensions);
@@ -46,10 +46,12 @@ struct SweeperKind {
   void (*require_points)(const PointAction& action, const Device& device);
   void (*visit_points)(const PointAction& action, const Stream& stream, const PointArgs& args,
                        const std::vector<MemoryAccess>& accesses);
-  /// The binary logarithm of the cell updates in a batch: enough to hide the host's turn, and few enough to stop soon.
+  /// The binary logarithm of the cell updates in a batch: enough to hide the host's work between batches, and few
+  /// enough that a run stops promptly.
   int batch_cells_log2;
   int fused_batch_cells_log2;
-  /// A fused block keeps its multiprocessor for the whole pass, so an edge that came after it would wait that long.
+  /// Whether a fused pass's interior must wait for its edges. A fused block occupies its multiprocessor for the whole
+  /// pass, so if the interior started first, the edges and their exchange would be delayed until it ended.
   bool interior_waits_for_edges;
 };
 

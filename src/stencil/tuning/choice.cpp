@@ -21,13 +21,13 @@ bool read_count(std::string_view text, int& count) {
 
 std::string count_text(int count) { return count == 0 ? "auto" : std::to_string(count); }
 
-/// Grids that were made from another have their split from it, which settled it.
+/// Whether the tuner may change the split. A derived grid takes its split from its parent, which fixes both.
 bool may_split_anew(const BoundStep& step) {
   const GridState& grid = *step.grids.front();
   return step.grids.size() == 1 && !grid.finer && step.graph.grids.front().extra == Index<3>{};
 }
 
-/// The deepest of its sequences.
+/// The greatest depth among the plan's sequences.
 int depth_of(const PassPlan& plan) { return std::ranges::max(plan.sequences, {}, &SequencePlan::depth).depth; }
 
 }  // namespace
@@ -83,7 +83,8 @@ ChoiceSpace::ChoiceSpace(const BoundStep& step, const StepOptions& options)
   const PassPlan usual = plan_passes(step.graph, step.splits(), limits_);
   usual_depth_ = depth_of(usual);
   fuses_groups_ = !usual.fused_passes().empty();
-  // No number says that stages share a pass of one turn, or that a short run need not wait for a compiler.
+  // Name the default depth where a number can express it. Only 0 can mean that stages share a pass of one turn, or that
+  // a short run need not wait for the compiler.
   if (!fuses_groups_ || (!on_gpus_ && usual_depth_ > 1)) first_.depth = usual_depth_;
 }
 
@@ -167,7 +168,7 @@ std::vector<Choice> ChoiceSpace::vary_depth(Choice choice) const {
   std::vector<Choice> choices;
   int previous = 0;
   std::vector<int> depths{1, 2, 3, 4, 6, 8, 12, 16, 20, 24, 28, 32};
-  // Each depth is then a kernel to compile.
+  // Each depth needs its own kernel to be compiled, so try only a few.
   if (on_gpus_ && (fuses_groups_ || usual_depth_ == 1))
     depths = {1, std::max(usual_depth_ * 3 / 4, 1), usual_depth_ + 1 + usual_depth_ / 4};
   for (const int most : depths) {

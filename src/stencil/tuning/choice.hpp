@@ -10,7 +10,7 @@
 
 namespace yoke::detail {
 
-/// One way. A model of "auto" and a depth or tile of 0 leave that to the defaults.
+/// One candidate for the tuner. A model of "auto", or a depth or tile of 0, means the default.
 struct Choice {
   std::string model = "auto";
   int depth = 0;
@@ -20,7 +20,8 @@ struct Choice {
 
   /// Such as "model=nccl depth=12 tile=200 split=slabs order=wired".
   [[nodiscard]] std::string name() const;
-  /// What `name` leaves out is as in `base`. None if it is no name.
+  /// Parses the format of `name()`. Settings that are left out come from `base`. Returns nothing if the text is
+  /// malformed.
   static std::optional<Choice> parse(const std::string& name, Choice base);
 
   [[nodiscard]] StepOptions applied_to(StepOptions options) const;
@@ -28,7 +29,7 @@ struct Choice {
   [[nodiscard]] std::vector<Decomposition> splits(const BoundStep& step) const;
 };
 
-/// The choices that a step's options leave open. Making it, and the rounds, are collective.
+/// The choices that a step's options leave open. The constructor and the rounds are collective.
 class ChoiceSpace {
  public:
   using Vary = std::function<std::vector<Choice>(const Choice& leader)>;
@@ -40,7 +41,7 @@ class ChoiceSpace {
   [[nodiscard]] bool offers(const Choice& choice) const;
   [[nodiscard]] std::vector<KeyPart> problem() const;
   [[nodiscard]] std::vector<Vary> rounds() const;
-  /// Of one step. It is rough, and serves only to order candidates and to rule out hopeless ones.
+  /// The modelled time of one step. It is rough, and serves only to order candidates and to rule out hopeless ones.
   [[nodiscard]] double modelled_seconds(const Choice& choice) const;
   [[nodiscard]] PassPlan plan(const Choice& choice) const;
 

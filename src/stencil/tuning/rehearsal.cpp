@@ -13,8 +13,9 @@
 namespace yoke::detail {
 namespace {
 
-/// The whole of a small grid. Of a large one, rods along each axis through its corners and its middle: they cross every
-/// cut between devices and tiles, and reading back everything would take longer than the timing.
+/// The cells that a digest covers: all of a small grid, and for a large one, thin rods along each axis through its
+/// corners and its middle. The rods cross every cut between devices and tiles, whereas reading everything back would
+/// take longer than the timing itself.
 std::vector<Box<3>> checked_boxes(const Domain& domain) {
   const Box<3> whole = domain.cells();
   if (whole.cells() <= 1 << 16 || domain.dimensions == 1) return {whole & whole.with(2, 0, 1 << 20)};
@@ -71,7 +72,8 @@ void Rehearsal::with_executor(const Choice& choice, const std::function<void(Exe
   }
 }
 
-/// On the host, functors must meet only values that the user's fields have or will have, so every run starts anew.
+/// On the host, functors must see only values that the user's fields have or will have, so every run starts from a
+/// fresh copy of them. A GPU gets a synthetic pattern.
 void Rehearsal::fill() {
   BoundStep& scratch = scene_->step;
   for (std::size_t field = 0; field < scratch.fields.size(); ++field) {
@@ -126,13 +128,14 @@ double Rehearsal::seconds_per_step(const Choice& choice) {
   with_executor(choice, [&](Executor& executor) {
     const int depth = executor.plan().sequences.front().depth;
     std::int64_t& passes = passes_[choice.name()];
-    // One pass warms the step up, and the first tells how many make a sample. An even number ends in the same buffers.
+    // One pass warms the step up, and the first time also shows how many passes make a sample. An even number of passes
+    // ends in the buffers that it started in.
     seconds = run(executor, depth);
     const double pass = depth * std::ranges::max(step_.team().processes().all_gather_values<double>({&seconds, 1}));
     if (passes == 0)
       passes =
           is_modelled ? 4 : round_up<std::int64_t>(std::llround(std::min(sample_seconds / pass + 1, most_passes)), 2);
-    if (pass > 5 * sample_seconds && !is_modelled) return;       // which is a sample already
+    if (pass > 5 * sample_seconds && !is_modelled) return;       // one pass is long enough to be the sample
     if (executor.model().graphs) run(executor, depth * passes);  // captures them
     seconds = run(executor, depth * passes);
   });

@@ -14,8 +14,8 @@ class Rehearsal {
  public:
   struct Steps {
     std::int64_t first;    ///< the number of the step that the user's fields are at
-    std::int64_t most;     ///< that the user's run has left
-    std::int64_t checked;  ///< before a digest is taken
+    std::int64_t most;     ///< the steps that the user's run has left
+    std::int64_t checked;  ///< the steps to run before taking a digest
   };
 
   /// Takes no memory yet.
@@ -46,7 +46,7 @@ class Rehearsal {
   Steps steps_;
   std::optional<Scene> scene_;
   int deepest_ = 0;                             ///< the depth that the scene was laid out for
-  std::map<std::string, std::int64_t> passes_;  ///< in a sample of each choice
+  std::map<std::string, std::int64_t> passes_;  ///< the number of passes in a timing sample, by choice
 };
 
 }  // namespace yoke::detail

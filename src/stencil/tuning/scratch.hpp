@@ -14,7 +14,7 @@ void copy_values(FieldState& real, FieldState& scratch);
 /// Fills it with numbers that follow from `salt` and each cell's global index.
 void fill_pattern(FieldState& scratch, std::int64_t salt);
 
-/// A sum of hashes of some cells and their indices, which no order of the cells changes.
+/// A sum of hashes of the box's cells and their indices, which does not depend on the order of the cells.
 std::uint64_t digest_of(FieldState& field, const Box<3>& box);
 
 }  // namespace yoke::detail

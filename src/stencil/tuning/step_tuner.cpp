@@ -16,9 +16,11 @@ namespace {
 
 bool holds_only_floats(const FieldState& field) { return field.in_files.element.kind == ElementType::Kind::floating; }
 
-/// A functor may divide by an integer, or index by one, and on the host a value that it does not expect ends the
-/// process. So a rehearsal there starts from the fields' own values, and follows the course that they will take.
-bool strays_from_course(const BoundStep& step) {
+/// A functor may divide by an integer or index with one, and on the host an unexpected value would crash the process.
+/// So a rehearsal there starts from the fields' real values, and computes only what the real run will. That is
+/// impossible for a step with sources, which a rehearsal leaves out, so such a step is rehearsed only if all its fields
+/// are floats.
+bool is_unsafe_to_rehearse(const BoundStep& step) {
   return step.team().local_devices().front().info().runs_host_code &&
          std::ranges::any_of(step.graph.points, &PointsNode::injects) &&
          !std::ranges::all_of(step.fields, [](const auto& field) { return holds_only_floats(*field); });
@@ -35,10 +37,10 @@ bool lacks_values(const BoundStep& step) {
 StepTuner::StepTuner(const BoundStep& step, const StepOptions& options, const Experiment& experiment,
                      const std::int64_t& steps_done)
     : step_(step), options_(options), experiment_(experiment), steps_done_(steps_done) {
-  // How often an inner loop turns depends on the data, so no two rehearsals of one could be compared.
+  // The number of turns of a loop with a test depends on the data, so no two rehearsals of it could be compared.
   const bool tests = std::ranges::any_of(step.graph.sequences, [](const Sequence& loop) { return !loop.test.empty(); });
   if (options.checked || experiment.loopback || experiment.no_exchange || experiment.kernel_maker != nullptr ||
-      step.stages.empty() || tests || !step.gathers.empty() || strays_from_course(step))
+      step.stages.empty() || tests || !step.gathers.empty() || is_unsafe_to_rehearse(step))
     return;
   consult(0, INT64_MAX);
 }
@@ -92,7 +94,8 @@ void StepTuner::consult(double expected_seconds, std::int64_t steps_left) {
   try {
     tuning_ = tune(team, search, options_.tune);
     waits_ = tuning_.source == Tuning::Source::untuned && !search.rounds.empty();
-  } catch (const Unavailable& error) {  // such as too little memory; preparing the step reports what concerns the run
+  } catch (const Unavailable& error) {
+    // For example, there was too little memory. If that affects the real run too, preparing the step reports it.
     tuning_ = {Tuning::Source::untuned, search.first.name, error.what()};
     waits_ = is_overdue_;
     if (team.processes().rank() == 0 && !is_overdue_) notice(fmt::format("not tuned: {}", error.what()));
@@ -122,7 +125,8 @@ void StepTuner::adopt_split() {
   grid.split_is_settled = true;
 }
 
-/// A link may be refused only now. The team then knows of it, and chooses another model if it is free to.
+/// A link may turn out to be unusable only now. The team remembers that, so the second attempt chooses another model,
+/// unless the user fixed it.
 std::unique_ptr<Executor> StepTuner::make_executor(RunNeeds needs, Patience patience) {
   const auto attempt = [&] {
     return detail::make_executor(step_, choice_ ? choice_->applied_to(options_) : options_, experiment_, needs,
@@ -159,8 +163,8 @@ void StepTuner::annotate(Explanation& explanation) const {
 void StepTuner::watch(Run& run) {
   if (!waits_) return;
   user_cancelled_ = false;
-  // A run of known length needs only a look at its pace. Of one that may stop at any step, the best guess is that it
-  // goes on for as long again.
+  // For a run of known length, a short look at its pace predicts the time left. For one that may stop at any step, the
+  // best guess is that it will run for as long again.
   const double patience = run.test.empty() ? options_.tune.budget_seconds / 4 : repaying_seconds() - spent_seconds_;
   run.options.cancel = [this, &run, cancel = run.options.cancel, patience] {
     user_cancelled_ = user_cancelled_ || (cancel && cancel());

@@ -16,11 +16,11 @@ class StepTuner {
   [[nodiscard]] std::unique_ptr<Executor> make_executor(RunNeeds needs, Patience patience);
   void annotate(Explanation& explanation) const;
 
-  /// Gives the run a `cancel` that also ends it once a search would repay its time.
+  /// Wraps the run's `cancel`, so that the run also stops once a search would repay its time.
   void watch(Run& run);
   /// Counts a watched run's time. True if it was cancelled for a search, and not by the user.
   [[nodiscard]] bool interrupted(const Run& run);
-  /// Whether the runs so far have been long enough together.
+  /// Whether a search was put off, or the runs so far add up to enough time to repay one.
   [[nodiscard]] bool search_is_due() const { return waits_ && (is_overdue_ || spent_seconds_ >= repaying_seconds()); }
   void search(std::int64_t steps_left);
 
@@ -37,7 +37,7 @@ class StepTuner {
   SequencePlan usual_;  ///< the step's own, untuned
   Tuning tuning_;
   std::optional<Choice> choice_;  ///< none for the defaults
-  bool waits_ = false;            ///< for a run that is long enough
+  bool waits_ = false;            ///< a search is waiting for a run that is long enough
   bool is_overdue_ = false;       ///< a search was asked for before the fields had values
   double spent_seconds_ = 0;
   bool user_cancelled_ = false;

@@ -21,9 +21,9 @@ struct Range {
   friend constexpr bool operator==(const Range&, const Range&) = default;
 };
 
-/// An iteration is written three times, since each thing that it must allow for makes it slower.
+/// The loop body is generated in three forms, because every case that it must handle makes it slower.
 enum class Form {
-  quick,    ///< every widespread stage is on in every cell, and nothing else happens
+  quick,    ///< every widespread stage is active in every cell, and nothing else happens
   edge,     ///< also boxes and boundaries across the streamed axis, which are the same in each slice
   careful,  ///< also those along it, points, and turns that are left out
 };
@@ -31,12 +31,12 @@ enum class Form {
 /// One block's work.
 struct GpuTile {
   Range owned[3];
-  int first_row;  ///< of the first thread, like the next
+  int first_row;  ///< of the block's first thread, as is `first_cell`
   int first_cell;
   Range iterations;
   int first_stretch;
   int first_visit;
-  bool is_at_edge;  ///< so that its stretches take that form instead of the quick one
+  bool is_at_edge;  ///< its stretches use the edge form instead of the quick one
 };
 
 /// Quick iterations, and then careful ones.
@@ -45,7 +45,8 @@ struct Stretch {
   int end;
 };
 
-/// A point that one thread holds in one iteration. A tile's visits are in order, and end in one that never comes.
+/// A source or receiver that one thread holds in one iteration. A tile's visits are sorted by `moment`, and end with a
+/// sentinel that is never reached.
 struct Visit {
   int moment;  ///< iteration * ops + op, counted from the tile's first iteration
   int thread;
@@ -72,7 +73,7 @@ struct PipelineArgs {
   int size[3];  ///< the grid's cells
   /// A pass of fewer turns than the kernel has leaves out the first ones.
   int skipped_turns;
-  std::int64_t step;  ///< that turn 0 would have
+  std::int64_t step;  ///< the step number of turn 0, even if that turn is skipped
   const std::byte* sources[max_fused_fields];
   std::byte* destinations[max_fused_fields];  ///< null if this launch does not write it
   const void* inputs[max_fused_inputs];       ///< profiles and scalars

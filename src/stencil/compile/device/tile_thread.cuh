@@ -38,7 +38,7 @@ __device__ __forceinline__ void grow_older(Slice (&channel)[Ages]) {
   for (int age = Ages - 1; age > 0; --age) copy_slice(channel[age], channel[age - 1]);
 }
 
-/// Of memory that the kernel does not write.
+/// Loads from memory that the kernel does not write.
 template <class Word>
 __device__ __forceinline__ Word read_only(const Word* word) {
 #if YOKE_PTX
@@ -48,7 +48,8 @@ __device__ __forceinline__ Word read_only(const Word* word) {
 #endif
 }
 
-/// For `__launch_bounds__`. AMD's compiler would spill much to meet a bound, so it takes the registers that it needs.
+/// The minimum number of resident blocks, for `__launch_bounds__`. AMD's compiler would spill heavily to meet a bound,
+/// so it is left to take the registers that it needs.
 YOKE_FUNCTION constexpr int residents([[maybe_unused]] int blocks) {
 #ifdef YOKE_AMD
   return 1;
@@ -92,8 +93,8 @@ __device__ __forceinline__ void finish_copies() {
 #endif
 }
 
-/// A warp is as wide as the hardware's, of so many `Lanes`. `Periodic` and `Wrapping` have a bit for each axis, as
-/// Group has `period` and `wraps`.
+/// `Lanes` is the hardware's warp width. `Periodic` and `Wrapping` have a bit for each axis, and correspond to
+/// `Group::period` and `Group::wraps`.
 template <int Lanes, int Width, int Rows, int Warps, unsigned Periodic, unsigned Wrapping>
 class TileThread {
  public:
@@ -117,7 +118,8 @@ class TileThread {
 
   [[nodiscard]] __device__ __forceinline__ Range iterations() const { return tile_.iterations; }
 
-  /// The word that the thread so many lanes on has. Beyond the ends of the warp it is this thread's own.
+  /// The word held by the thread `Distance` lanes away. Beyond the ends of the warp, this thread's own word is
+  /// returned.
   template <int Distance, class Word>
   [[nodiscard]] __device__ __forceinline__ static Word from_lane(Word word) {
     if constexpr (Distance > 0) return shuffle_down(word, Distance, Lanes);
@@ -144,7 +146,7 @@ class TileThread {
   [[nodiscard]] __device__ __forceinline__ bool owns(int slice, int row, int cell) const {
     return tile_.owned[0].contains(slice) && (owned_ >> (row * Width + cell) & 1) != 0;
   }
-  /// Whether a cell is in an op's rim, where all that it reads holds true values.
+  /// Whether a cell is within an op's rim, where everything that the op reads is valid.
   [[nodiscard]] __device__ __forceinline__ bool needs(int slice, int row, int cell, Range slices, Range rows,
                                                       Range cells) const {
     return is_near(slice, tile_.owned[0], slices) && is_near_owned(row, cell, rows, cells);
@@ -163,8 +165,8 @@ class TileThread {
     return *reinterpret_cast<const Cells*>(address<F>(args_.sources[field], slice, row, sizeof(Cells) / Width));
   }
 
-  /// The same through a buffer in shared memory, which takes no registers meanwhile. The assembler would also move a
-  /// load down to where its value is used.
+  /// Like `load`, but asynchronous, into a buffer in shared memory. That takes no registers while the load is in
+  /// flight, and the assembler cannot delay it until its use, as it would an ordinary load.
   template <Form F, class Cells>
   __device__ __forceinline__ void start_load(int field, int slice, int buffer) const {
     constexpr int unit = vector_bytes(sizeof(Cells));
@@ -175,7 +177,7 @@ class TileThread {
     }
   }
 
-  /// After `finish_copies`.
+  /// Returns what `start_load` fetched. Call `finish_copies` first.
   template <class Cells>
   [[nodiscard]] __device__ __forceinline__ Cells take_load(int buffer, int row) const {
     constexpr int unit = vector_bytes(sizeof(Cells));
@@ -228,7 +230,7 @@ class TileThread {
     }
   }
 
-  /// After the whole warp has called `finish_copies`.
+  /// Returns what `start_load_staged` fetched. The whole warp must have called `finish_copies` first.
   template <class Cells>
   [[nodiscard]] __device__ __forceinline__ Cells take_load_staged(int buffer, int row) const {
     return reinterpret_cast<const Cells*>(shared_ + buffer)[(warp_ * Rows + row) * Lanes + lane_];
@@ -269,7 +271,7 @@ class TileThread {
     for (int cell = 0; cell < Width; ++cell) cells.at[cell] = row[cell];
     reinterpret_cast<Lane<Word, Width>*>(shared_ + offset)[threadIdx.x] = cells;
   }
-  /// Beyond the ends of the block it is the nearest warp's.
+  /// A row published by the warp `warps` away. Beyond the ends of the block, the nearest warp's is returned.
   template <class Cells>
   [[nodiscard]] __device__ __forceinline__ Cells from_warp(int warps, int offset) const {
     return reinterpret_cast<const Cells*>(shared_ + offset)[std::clamp(warp_ + warps, 0, Warps - 1) * Lanes + lane_];
@@ -306,7 +308,7 @@ class TileThread {
     }
   };
 
-  /// Threads' units lie side by side, so that no two meet in a bank.
+  /// The threads' units are interleaved, which avoids bank conflicts.
   template <int Unit>
   [[nodiscard]] __device__ __forceinline__ std::byte* own_unit(int buffer, int byte) const {
     return shared_ + buffer + byte * Warps * Lanes + threadIdx.x * Unit;
@@ -317,7 +319,7 @@ class TileThread {
     return (axes >> Axis & 1) != 0;
   }
 
-  /// A rim is never wider than the period, and what lies beyond the rim is not used.
+  /// One wrap is enough, because a rim is never wider than the period and nothing beyond the rim is used.
   template <class Integer>
   YOKE_FUNCTION static Integer wrapped(Integer index, Integer period) {
     return index < 0 ? index + period : index >= period ? index - period : index;
@@ -328,7 +330,8 @@ class TileThread {
     return has<Axis>(Periodic) ? wrapped(index, args_.size[Axis]) : index;
   }
 
-  /// How far into the stored cells a run of `count` lies; or if it is outside them, some run that is not.
+  /// The offset of a run of `count` cells among the stored ones. A run outside them is clamped, so that the address is
+  /// always valid.
   template <int Axis>
   [[nodiscard]] __device__ __forceinline__ int stored(int index, int count = 1) const {
     const Range range = args_.stored[Axis];
@@ -367,7 +370,7 @@ class TileThread {
   std::byte* shared_;
   int lane_;
   int warp_;
-  int first_cell_;  ///< like the next, not wrapped
+  int first_cell_;  ///< not wrapped, and neither is `first_row_`
   int first_row_;
   int x_;
   unsigned x_offset_;

@@ -1,7 +1,7 @@
 #pragma once
 
-// What functors that were lifted from PTX or LLVM's IR are written in. A register is an unsigned integer, and each
-// instruction says as what type it takes it.
+// The types and helpers used by functors lifted from PTX or LLVM's IR. A register is an unsigned integer, and each
+// instruction casts it to the type that it needs.
 
 #include <yoke/core/detail/prelude.hpp>
 
@@ -29,7 +29,7 @@ YOKE_FUNCTION T as(u64 word) {
   }
 }
 
-/// A signed value fills a wider register with its sign.
+/// The bits of a value. A signed integer is sign-extended.
 template <class T>
 YOKE_FUNCTION u64 bits(T value) {
   if constexpr (std::is_same_v<T, f32>) {

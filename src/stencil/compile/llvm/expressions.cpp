@@ -59,7 +59,7 @@ const Patterns floating_tests{{"oeq", "{0} == {1}"},
                               {"uno", "{0} != {0} || {1} != {1}"},
                               {"ord", "{0} == {0} && {1} == {1}"}};
 
-/// The result's type is put around each.
+/// Each is wrapped in a cast to the result's type.
 const Patterns conversions{{"trunc", "{0}"},   {"zext", "{0}"},    {"sext", "{s0}"},
                            {"fpext", "{0}"},   {"fptrunc", "{0}"}, {"uitofp", "{0}"},
                            {"sitofp", "{s0}"}, {"fptoui", "{0}"},  {"addrspacecast", "{0}"}};
@@ -122,7 +122,8 @@ Expression convert(const Instruction& instruction, const Name& name) {
   return typed(to, filled(conversions.at(instruction.opcode), {from}, name), is_free ? 0 : 1);
 }
 
-/// Of the maths library's functions, which the run-time compiler links too, those that take only numbers.
+/// Lifts a call into the maths library, which the run-time compiler links too. Only functions that take no pointers are
+/// accepted.
 Expression call_library(const std::string& callee, const std::string& type, const std::vector<Operand>& arguments,
                         const Name& name) {
   const auto is_pointer = [](const Operand& argument) { return argument.type == "ptr"; };
@@ -134,7 +135,7 @@ Expression call_library(const std::string& callee, const std::string& type, cons
     types.push_back(cpp_type(argument.type));
     values.push_back(name(argument));
   }
-  // Under a name of its own, since the compiler's headers declare it with other integer types.
+  // Declare it under another name, because the compiler's headers declare it with other integer types.
   return {
       type, fmt::format("lifted{}({})", callee, fmt::join(values, ", ")), call_cost,
       fmt::format("__device__ {} lifted{}({}) asm(\"{}\");\n", cpp_type(type), callee, fmt::join(types, ", "), callee)};

@@ -10,10 +10,10 @@ namespace yoke::detail::llvm {
 
 /// Throws CannotLift for a type that is not a number or a pointer.
 std::string cpp_type(const std::string& type);
-/// 0 if it is no integer.
+/// The width of an integer type, or 0 for any other type.
 int integer_bits(const std::string& type);
 std::optional<std::int64_t> integer_in(const Operand& operand);
-/// Of an operand that names no value or variable.
+/// The C++ for a constant operand.
 std::string literal(const Operand& operand);
 /// An integer's value, as a signed one.
 std::string with_sign(const std::string& type, const std::string& text);

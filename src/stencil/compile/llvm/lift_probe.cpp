@@ -39,7 +39,7 @@ bool may_not_end(const Function& function) {
       definitions[instruction.result] = &instruction;
     }
   }
-  // What gives an instruction its first operand, if that is such an operation.
+  // The instruction that defines the first operand of `user`, if it has that opcode; otherwise null.
   const auto source = [&](const Instruction* user, std::string_view opcode) -> const Instruction* {
     const auto found = user != nullptr ? definitions.find(user->operand(0).value) : definitions.end();
     return found != definitions.end() && found->second->opcode == opcode ? found->second : nullptr;
@@ -117,7 +117,8 @@ class ProbeLifter {
     return true;
   }
 
-  /// A target's phis take their values together, since one's may be another's last.
+  /// The code for a jump. It reads all of the target's phis before writing any, because one may take another's previous
+  /// value.
   std::string jump(const Block& from, const std::string& target) {
     std::string reads;
     std::string writes;
@@ -196,7 +197,7 @@ class ProbeLifter {
     if (!instruction.flags.empty() || instruction.alignment < bytes ||
         (integer_bits(type) != 0 && integer_bits(type) != 8 * bytes))
       throw CannotLift{"has a volatile, atomic or unaligned access"};
-    // Only pointers to the thread's own memory are shorter.
+    // Pointers to a thread's private memory are shorter than the lifted code's, so they cannot be stored in memory.
     if (instruction.parts[0].starts_with("ptr addrspace(5)")) throw CannotLift{"keeps pointers in an array"};
     const std::string stored = integer_bits(type) != 0 ? fmt::format("u{}", 8 * bytes) : cpp_type(type);
     const Operand address = instruction.operand(1);
@@ -241,7 +242,7 @@ class ProbeLifter {
     return fmt::format("v{}", numbers_.try_emplace(value, numbers_.size()).first->second);
   }
 
-  /// All come before the first label, so that no jump passes one.
+  /// All variables are declared before the first label, because a goto may not jump past an initialisation.
   void declare(const std::string& value, const std::string& type) {
     variables_ += fmt::format("  {} {}{{}};\n", cpp_type(type), identifier(value));
   }

@@ -41,7 +41,7 @@ Instruction parse_instruction(std::string_view line) {
   return instruction;
 }
 
-/// A backslash comes before two hexadecimal digits, or before another.
+/// Decodes a string constant, in which a backslash is followed by two hexadecimal digits or by another backslash.
 void add_bytes(const std::string& text, std::vector<std::string>& values) {
   for (std::size_t at = 0; at < text.size();) {
     const std::size_t length = text[at] != '\\' ? 1 : text[at + 1] == '\\' ? 2 : 3;
@@ -98,7 +98,7 @@ std::string_view inside(std::string_view text) {
 Operand Operand::from(std::string_view text) {
   const std::vector<std::string> words = split(text, ' ');
   if (!words.back().starts_with('(')) return {words.front(), words.back()};
-  // Of the constant expressions, this one alone leaves its operand as it is.
+  // The only constant expression supported is `addrspacecast`, which leaves its operand as it is.
   if (words[words.size() - 2] != "addrspacecast") throw CannotLift{fmt::format("uses the constant {}", text)};
   const std::string_view cast = inside(words.back());
   return {"ptr", split(cast.substr(0, cast.rfind(" to ")), ' ').back()};
@@ -159,8 +159,8 @@ std::optional<Table> Module::table(const std::string& name) const {
   const std::vector<std::string> parts = split(definition(name), ',');
   if (parts.empty()) return std::nullopt;
   const std::vector<std::string> words = split(parts.front(), ' ');
-  // The host can write to a `__constant__` variable, which is marked so. So are `constexpr` ones, but
-  // those of a function or a class can be told by their names and their linkage.
+  // The host can write to a `__constant__` variable, which is marked `externally_initialized`. `constexpr` variables
+  // have that mark too, but those in a function or a class can be recognised by their name or linkage.
   const bool may_change = std::ranges::count(words, "externally_initialized") > 0 && !name.starts_with("@_ZZ") &&
                           words.front() != "linkonce_odr";
   if (std::ranges::count(words, "constant") == 0 || may_change) return std::nullopt;

@@ -57,12 +57,12 @@ struct Table {
 /// One translation unit, for one architecture.
 class Module {
  public:
-  /// None if the text has none for it.
+  /// Returns nothing if the text has no module for that processor.
   static std::optional<Module> for_processor(std::string_view text, std::string_view processor);
 
   /// The functions whose demangled names start so.
   [[nodiscard]] std::vector<Function> functions(std::string_view mangled_start, std::string_view demangled_start) const;
-  /// None unless the variable is such an array, and nothing can change it.
+  /// Returns nothing unless the variable is a constant array of numbers that nothing can change.
   [[nodiscard]] std::optional<Table> table(const std::string& name) const;
 
   struct Layout {

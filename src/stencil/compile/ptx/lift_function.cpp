@@ -30,7 +30,7 @@ std::string name_in(const ptx::Statement& declaration) {
   return declaration.operands.front().substr(0, declaration.operands.front().find('['));
 }
 
-/// As words.cuh names an array in any state space.
+/// The type in words.cuh for an array in any state space.
 std::string bytes_type(const ptx::Statement& declaration) {
   const std::string& operand = declaration.operands.front();
   const int element_bytes = bits_of_type(declaration.words.back()) / 8;
@@ -215,7 +215,8 @@ std::string FunctionLifter::call(const ptx::Statement& statement) {
   return fmt::format("{}{}({});", result, callee, fmt::join(arguments, ", "));
 }
 
-/// Only those that the compiler made, and a pure function's own, are sure never to change, and so may be copied.
+/// Copies a constant table into the lifted code. Only tables that the compiler made, or that are local to a function,
+/// are sure never to change, so any other variable is refused.
 std::string FunctionLifter::table(const std::string& name) {
   if (const auto known = module_.names.find(name); known != module_.names.end()) return known->second;
   const bool is_constant =

@@ -13,7 +13,7 @@ namespace yoke::detail {
 struct LiftedModule {
   const ptx::Module& module;
   std::string definitions;
-  std::map<std::string, std::string> names;  ///< C++ for PTX's
+  std::map<std::string, std::string> names;  ///< from PTX names to C++ names
 };
 
 class FunctionLifter {
@@ -30,7 +30,7 @@ class FunctionLifter {
   [[nodiscard]] int register_bits(const std::string& operand) const;
   /// What a register holds, if the function gives it only one value and that is a number.
   [[nodiscard]] std::optional<std::int64_t> constant(const std::string& operand) const;
-  /// False once it has met a loop, a call or memory, which values that no field holds might lead astray.
+  /// False once the lifter has seen a loop, a call or a memory access, any of which could go wrong on arbitrary values.
   [[nodiscard]] bool takes_any_values() const { return takes_any_values_; }
 
   /// The offsets in `constants` that it reads through `member`.

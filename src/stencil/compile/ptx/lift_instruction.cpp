@@ -26,7 +26,7 @@ const Table floating{{"add.rn", "{0} + {1}"},
                      {"min", "std::fmin({0}, {1})"},
                      {"max", "std::fmax({0}, {1})"}};
 
-/// These take their sources as unsigned, so that nothing overflows. `1U *` keeps short ones from becoming int.
+/// These treat their sources as unsigned, so that overflow wraps. `1U *` keeps short ones from being promoted to int.
 const Table wrapping{
     {"add", "{0} + {1}"}, {"sub", "{0} - {1}"}, {"mul.lo", "1U * {0} * {1}"}, {"mad.lo", "1U * {0} * {1} + {2}"},
     {"neg", "0 - {0}"},   {"and", "{0} & {1}"}, {"or", "{0} | {1}"},          {"xor", "{0} ^ {1}"},
@@ -52,7 +52,7 @@ const Table comparisons{{"eq", "{0} == {1}"},
                         {"nan", "{0} != {0} || {1} != {1}"},
                         {"num", "{0} == {0} && {1} == {1}"}};
 
-/// All that write their first operand from the others, and do nothing else but perhaps carry.
+/// The instructions that only compute their first operand from the others, and perhaps a carry.
 const std::set<std::string, std::less<>> arithmetic{
     "abs", "add", "addc",  "bfe",  "bfi",  "bfind", "bmsk",  "brev", "clz",   "cnot",  "copysign", "cos",
     "cvt", "div", "dp2a",  "dp4a", "ex2",  "fma",   "lg2",   "lop3", "mad",   "mad24", "madc",     "max",
@@ -80,7 +80,7 @@ class ArithmeticLifter {
   [[nodiscard]] std::string lift() const {
     if (operands_.size() < 2 || operands_.front().find('|') != std::string::npos) refuse();
     if (type_ == "pred" && logical.contains(stem_)) return assign(filled(logical.at(stem_), "pred"));
-    if (bits_of_type(type_) <= 1) return keep();
+    if (bits_of_type(type_) <= 1) return as_inline_asm();
     if (stem_ == "mov") return move();
     if (stem_ == "selp") return assign(fmt::format("{} ? {} : {}", source(3, "pred"), raw(1), raw(2)));
     if (words_.front() == "cvt") return convert();
@@ -88,7 +88,7 @@ class ArithmeticLifter {
         (is_float(type_) || is_integer(type_)))
       return assign(filled(comparisons.at(words_[1] == "ne" && !is_float(type_) ? "neu" : words_[1]), type_));
     if (is_float(type_) && floating.contains(stem_)) return result(filled(floating.at(stem_), type_), type_);
-    return is_integer(type_) ? integer() : keep();
+    return is_integer(type_) ? integer() : as_inline_asm();
   }
 
  private:
@@ -119,13 +119,13 @@ class ArithmeticLifter {
     if (stem_ == "abs") return result(fmt::format("{0} < 0 ? 0 - {1} : {1}", source(1, type_), raw(1)), natural);
     if (stem_ == "shl") return result(fmt::format("shifted_left({}, {})", raw(1), source(2, "u32")), natural);
     if (stem_ == "shr") return result(fmt::format("shifted_right({}, {})", source(1, type_), source(2, "u32")), type_);
-    if (bits_of_type(type_) > 32) return keep();
+    if (bits_of_type(type_) > 32) return as_inline_asm();
     const std::string product =
         fmt::format("{0}64({1}) * {2}", type_.front(), source(1, type_), operands_.size() > 2 ? source(2, type_) : "");
     if (stem_ == "mul.wide") return assign(product);
     if (stem_ == "mad.wide") return assign(fmt::format("{} + u64({})", source(3, "u64"), product));
     if (stem_ == "mul.hi") return result(fmt::format("{} >> {}", product, bits_of_type(type_)), type_);
-    return keep();
+    return as_inline_asm();
   }
 
   [[nodiscard]] std::string convert() const {
@@ -133,7 +133,7 @@ class ArithmeticLifter {
     const bool exact = words_.size() == 3 && ((is_integer(to) && is_integer(type_)) || (to == "f64" && type_ == "f32"));
     const bool nearest =
         words_.size() == 4 && words_[1] == "rn" && is_float(to) && (is_float(type_) || is_integer(type_));
-    return exact || nearest ? result(source(1, type_), to) : keep();
+    return exact || nearest ? result(source(1, type_), to) : as_inline_asm();
   }
 
   /// It may pack registers into one, or unpack one.
@@ -155,8 +155,9 @@ class ArithmeticLifter {
                               : fmt::format("{}", fmt::join(parts, " "));
   }
 
-  /// `asm` has no predicates, so one that is written passes through a word.
-  [[nodiscard]] std::string keep() const {
+  /// Keeps the instruction as inline assembly. `asm` has no constraint for predicates, so a predicate result goes
+  /// through a 32-bit word.
+  [[nodiscard]] std::string as_inline_asm() const {
     if (!arithmetic.contains(words_.front())) refuse();
     const auto constraint = [](int bits) { return bits == 64 ? 'l' : bits == 16 ? 'h' : 'r'; };
     const bool tests = names_.register_bits(operands_.front()) == 1;

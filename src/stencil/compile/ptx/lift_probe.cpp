@@ -26,8 +26,8 @@ bool is_mark(const ptx::Statement& statement) {
   return !statement.is_directive && !statement.operands.empty() && statement.operands.front().starts_with("yoke_");
 }
 
-/// Writes numbers into the marks in place of registers that are sure to hold them there. The compiler may later give
-/// such a register another value, so it is not enough that it is set only once.
+/// Replaces each register in a mark by its constant, where it is sure to hold one at that point. The compiler may reuse
+/// the register later, so looking only for registers that are set once would miss some.
 ptx::Function with_numbers_in_marks(ptx::Function probe) {
   std::vector<ptx::Statement>& body = probe.body;
   std::map<std::string, std::vector<std::size_t>> jumps;  // to each label
@@ -52,7 +52,7 @@ ptx::Function with_numbers_in_marks(ptx::Function probe) {
   return probe;
 }
 
-/// Whether the register only ever gets numbers, and sums of such a register and a number.
+/// Whether the register is a plain counter: it is only ever set to constants, or to such a register plus a constant.
 bool only_counts(const std::vector<ptx::Statement>& body, const std::string& counter) {
   std::vector<std::string> names{counter};
   for (std::size_t next = 0; next < names.size(); ++next) {
@@ -70,7 +70,7 @@ bool only_counts(const std::vector<ptx::Statement>& body, const std::string& cou
   return true;
 }
 
-/// Whether a branch goes back, other than after counting from one number to another.
+/// Whether there is a loop other than one that counts between two constants.
 bool has_open_loop(const std::vector<ptx::Statement>& body) {
   const auto last_to_set = [&](std::size_t before, const std::string& name) {
     for (std::size_t at = before; at-- > 0;) {

@@ -108,7 +108,7 @@ Function take_heading(std::string_view& text) {
   return function;
 }
 
-/// False for a mere declaration.
+/// Parses the parameters and the body. Returns false if the function is only declared.
 bool complete(Function& function, std::string_view text) {
   function.parameters = take_parameters(text);
   const std::size_t opening = text.find_first_of("{;");
@@ -143,7 +143,7 @@ std::optional<Module> Module::in_fat_binary(const void* fat_binary, int architec
   constexpr std::string_view target = "\n.target sm_";
   std::optional<Module> newest;
   int newest_architecture = 0;
-  const auto find = [&](std::size_t from) {  // which is many times quicker than string_view's
+  const auto find = [&](std::size_t from) {  // memmem is many times faster than string_view::find
     const void* found = memmem(content.data() + from, content.size() - from, target.data(), target.size());
     return found == nullptr ? npos : static_cast<std::size_t>(static_cast<const char*>(found) - content.data());
   };
@@ -151,7 +151,7 @@ std::optional<Module> Module::in_fat_binary(const void* fat_binary, int architec
     const std::string_view text = content.substr(start, content.find('\0', start) - start);
     int its_architecture = 0;
     std::from_chars(text.data() + target.size(), text.data() + text.size(), its_architecture);
-    // Compressed PTX may start with readable text too, but it does not go on so to its last brace.
+    // Compressed PTX may start with readable text too, but that text does not end in a closing brace.
     const std::size_t last = text.find_last_not_of(spaces);
     if (its_architecture > newest_architecture && its_architecture <= architecture && text[last] == '}') {
       newest = Module(text);

@@ -36,7 +36,7 @@ std::vector<std::string> elements_of(const std::string& operand);
 /// One translation unit, for one architecture.
 class Module {
  public:
-  /// The newest in nvcc's fat binary that is not compressed, and that the architecture can run.
+  /// The PTX for the newest architecture in nvcc's fat binary that is uncompressed and that `architecture` can run.
   static std::optional<Module> in_fat_binary(const void* fat_binary, int architecture);
   explicit Module(std::string_view text) : text_(text) {}
 
