@@ -23,7 +23,7 @@ class World;
 class Simulation {
  public:
   explicit Simulation(const Machine& machine, const SimOptions& options = {});
-  /// Empty for a real device.
+  /// The simulation that `device` belongs to. Empty for a real device.
   static std::optional<Simulation> of(const Device& device);
 
   [[nodiscard]] std::vector<Device> devices() const;

@@ -38,8 +38,8 @@ struct LinkVerdict {
   std::string detail;  ///< why it is not direct
 };
 
-/// Tests links by moving a fresh pattern over a poisoned target. It keeps two buffers on each device that it has seen,
-/// and leaves no peer access enabled. For one thread at a time.
+/// Tests a link by copying a fresh pattern onto a target that was filled with a poison value. The probe keeps two
+/// buffers on each device that it has tested, and leaves no peer access enabled. Not thread-safe.
 class LinkProbe {
  public:
   /// Some faults begin only past the first pages, so the quick form still moves megabytes.
@@ -47,8 +47,8 @@ class LinkProbe {
 
   explicit LinkProbe(std::size_t bytes = quick_bytes);
 
-  /// Tests the direction in which the data goes. A staged copy is tested too. Throws Timeout, naming the pair, if the
-  /// transfer hangs.
+  /// Tests the direction in which data goes from `from` to `to`. A copy that must be staged through the host is tested
+  /// too. Throws Timeout, naming the pair, if the transfer hangs.
   [[nodiscard]] LinkVerdict check(const Device& from, const Device& to, Mechanism mechanism);
 
  private:

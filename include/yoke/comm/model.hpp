@@ -28,7 +28,7 @@ struct Model {
   Driver driver = Driver::one_thread;
   std::string_view transport;
   bool one_device = false;     ///< runs only on a team of one
-  bool overlap = false;        ///< edges first, then the exchange under the interior
+  bool overlap = false;        ///< computes the edges first, then exchanges them while computing the interior
   bool high_priority = false;  ///< the edges' stream has priority even without `use_hp_streams`
   bool late_norm = false;      ///< the next pass is issued before the host reads the reductions
   bool graphs = false;         ///< batches of passes are captured once and replayed

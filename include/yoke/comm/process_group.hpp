@@ -20,11 +20,11 @@ class ProcessGroup {
   [[nodiscard]] virtual int rank() const = 0;
   [[nodiscard]] virtual int size() const = 0;
 
-  /// Waits, without a deadline, until every rank has come to `call`: between yoke's calls a rank may take as long as it
-  /// likes. Throws on every rank if one has come to another call, or has left the group.
+  /// Waits until every rank has reached `call`. There is no deadline, because a rank may take as long as it likes
+  /// between calls to yoke. Throws on every rank if one has reached a different call, or has left the group.
   virtual void enter(std::string_view call) = 0;
 
-  /// `all` receives every rank's `mine`, which are of one size, in rank order.
+  /// Fills `all` with every rank's `mine`, in rank order. `mine` has the same size on every rank.
   virtual void all_gather(std::span<const std::byte> mine, std::span<std::byte> all) = 0;
   virtual void broadcast(std::span<std::byte> data, int root) = 0;
   /// Only the two ranks concerned call these.
@@ -52,12 +52,14 @@ class ProcessGroup {
   /// thrown on all of them, with its type.
   void agree(const std::function<void()>& local_work);
 
-  /// Enters `call` and runs `body`, which may make calls on the group. An error that every rank has, such as one from
-  /// `agree` or an InputError, passes through. Any other would leave the rest waiting, so with several ranks it aborts.
+  /// Enters `call` and runs `body`, which may make calls on the group. An InputError, or an error from `agree`, is
+  /// taken to be thrown on every rank, and propagates. Any other error would leave the other ranks waiting, so with
+  /// several ranks it aborts the job.
   void collectively(std::string_view call, const std::function<void()>& body);
 
  protected:
-  /// Whether this rank is inside `collectively`. All ranks then are, so `enter` has a deadline like any other wait.
+  /// Whether this rank is inside `collectively`. If so, all ranks are, and a nested `enter` has a deadline like any
+  /// other wait.
   [[nodiscard]] bool inside_call() const { return depth_ > 0; }
 
  private:

@@ -43,16 +43,16 @@ class Team {
 
   /// Why a model cannot run on this team, or "" if it can. The same on every rank, and all ranks must ask.
   [[nodiscard]] std::string obstacle(const Model& model, const ModelFlags& flags = {}) const;
-  /// The named model, or for "auto" a good one that can run and accepts the flags. Throws Unavailable with the
-  /// obstacle. "auto" avoids a mechanism that has failed on any link, after checking the links `in_use`: by default,
-  /// those between each device and the next.
+  /// Returns the named model, or for "auto" a good one that can run and accepts the flags. Throws Unavailable with the
+  /// reason if it cannot run. "auto" first checks the links `in_use`, by default those between each device and the
+  /// next, and avoids a mechanism that has failed on any link.
   [[nodiscard]] const Model& choose_model(std::string_view name, const ModelFlags& flags = {},
                                           std::span<const DevicePair> in_use = {}) const;
 
   /// The modelled bytes a second from each device (the outer index) to each other, the same on every rank.
   [[nodiscard]] const std::vector<std::vector<double>>& link_bandwidths() const;
 
-  /// Made on first use and then shared, so that equal pointers mean the same kind of memory.
+  /// The model's transport. It is made on first use and then shared, so equal pointers mean the same kind of memory.
   [[nodiscard]] std::shared_ptr<detail::Transport> transport(const Model& model, const ModelFlags& flags) const;
 
   [[nodiscard]] detail::TeamImpl& impl() const { return detail::unless_moved(impl_, "Team"); }

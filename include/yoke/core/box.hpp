@@ -40,7 +40,7 @@ struct Box {
     return count;
   }
   [[nodiscard]] YOKE_FUNCTION constexpr bool empty() const { return cells() == 0; }
-  /// The cell that has `number` others before it in C order. `number` is less than `cells()`.
+  /// The cell at position `number` in C order, counting from 0. `number` must be less than `cells()`.
   [[nodiscard]] YOKE_FUNCTION constexpr Index<N> nth_cell(std::int64_t number) const {
     Index<N> cell = begin;
     for (int axis = N - 1; axis > 0; --axis) {
@@ -68,7 +68,7 @@ struct Box {
   }
 
   friend constexpr bool operator==(const Box&, const Box&) = default;
-  /// The cells that both boxes hold.
+  /// The intersection of two boxes.
   friend constexpr Box operator&(Box a, const Box& b) {
     for (int axis = 0; axis < N; ++axis) {
       if (b.begin[axis] > a.begin[axis]) a.begin[axis] = b.begin[axis];
@@ -78,7 +78,7 @@ struct Box {
   }
 };
 
-/// The same index in three dimensions, with `fill` on the leading axes. Compiled code works in three.
+/// The same index in three dimensions, with `fill` on the leading axes. yoke works in three dimensions internally.
 template <int N>
 YOKE_FUNCTION constexpr Index<3> in_3d(const Index<N>& index, std::int64_t fill = 0) {
   Index<3> wide{fill, fill, fill};

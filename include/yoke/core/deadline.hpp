@@ -6,15 +6,15 @@ namespace yoke {
 
 using Seconds = std::chrono::duration<double>;
 
-/// How long a wait on another device or rank may go without progress: 60 s, unless `YOKE_TIMEOUT` in the environment
-/// or `set_timeout` gives other seconds.
+/// How long a wait on another device or rank may go without progress. It is 60 s, unless `set_timeout` or the
+/// environment variable `YOKE_TIMEOUT` gives another number of seconds.
 Seconds timeout();
 void set_timeout(Seconds limit);
 
 namespace detail {
-/// Long work on the host's threads calls this as it goes, so that whoever waits for it does not time out.
+/// Long-running work on host threads calls this regularly, so that a thread that waits for it does not time out.
 void note_progress();
-/// Changes whenever any thread has.
+/// A counter that changes whenever any thread calls `note_progress`.
 unsigned progress_count();
 }  // namespace detail
 
@@ -36,7 +36,7 @@ class Deadline {
   [[nodiscard]] bool expired() const { return watch_.elapsed() > limit_; }
   /// Call on progress.
   void restart() { watch_.restart(); }
-  /// Lets other threads run, for longer as the wait grows. False once the deadline has passed.
+  /// Yields to other threads, for longer as the wait goes on. Returns false once the deadline has passed.
   [[nodiscard]] bool pause() const;
 
  private:

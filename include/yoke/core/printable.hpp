@@ -5,7 +5,8 @@
 
 namespace yoke {
 
-/// With a space for each control character, so that text from a file neither breaks its line nor drives a terminal.
+/// Returns `text` with each control character replaced by a space, so that text from a file cannot break a message's
+/// line or send commands to a terminal.
 inline std::string printable(std::string_view text) {
   std::string shown;
   for (const char letter : text) {

@@ -14,7 +14,7 @@ struct LinkSpeed {
   LinkVerdict verdict;
   std::optional<double> gb_per_second;
   std::optional<double> both_ways_gb_per_second;  ///< the sum, with the opposite direction running at the same time
-  std::optional<double> latency_microseconds;     ///< for each of a run of eight-byte transfers
+  std::optional<double> latency_microseconds;     ///< the time per transfer in a series of eight-byte transfers
 };
 
 /// Each figure is the median of `rounds` timings, each of enough transfers to fill 2 ms, up to `max_batch`.

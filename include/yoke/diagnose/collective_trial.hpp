@@ -27,10 +27,10 @@ struct CollectiveTrial {
 
 /// The same on every rank.
 struct CollectiveOutcome {
-  std::string fault;           ///< the first wrong byte, or ""
+  std::string fault;           ///< describes the first wrong byte, or is ""
   std::vector<Seconds> times;  ///< of each repeat on the slowest device, from the call to the end of its work; sorted
   bool modelled = false;
-  std::size_t bytes = 0;  ///< that all the devices receive together
+  std::size_t bytes = 0;  ///< the total that all devices receive
   std::size_t scratch_bytes = 0;
   std::string mechanism;
 

@@ -18,7 +18,8 @@ struct ArrayInfo {
   int dimensions;  ///< 1, 2 or 3.
   Index<3> shape;  ///< With 1 on the unused leading axes.
   ElementType type;
-  /// If each cell is an array of so many numbers of `type`, a file has them along one more, last axis. Otherwise 0.
+  /// If each cell is an array of numbers of `type`, their count. A file stores them along an extra, last axis.
+  /// Otherwise 0.
   std::int64_t components = 0;
 
   [[nodiscard]] constexpr std::int64_t numbers_per_cell() const { return components > 0 ? components : 1; }
@@ -31,7 +32,7 @@ struct ArrayInfo {
   friend constexpr bool operator==(const ArrayInfo&, const ArrayInfo&) = default;
 };
 
-/// What the last axis of a file's numbers runs along.
+/// Whether the last axis of a file's array is x, or the components of each cell.
 enum class LastAxis : bool { x, components };
 
 /// Cuts `box` into pieces of at most `max_cells`, as wide as can be along the fastest axes, in C order.

@@ -19,7 +19,7 @@ class ArrayFile {
   static Target target_of(const std::string& path, const std::string& name);
 
   void write(const Box<3>& box, const void* cells) { writer_->write(box, cells); }
-  /// Ends the writing, and returns the draft for the caller to commit.
+  /// Finishes writing, and returns the temporary file for the caller to commit.
   OutputFile& finish() { return npy_ ? npy_->finish() : hdf5_->finish(); }
   void commit() { finish().commit(); }
 

@@ -25,11 +25,12 @@ class Hdf5Writer {
   Hdf5Writer& operator=(Hdf5Writer&&) noexcept;
   ~Hdf5Writer();
 
-  /// Claims the dataset's space at once. Slashes in `name` make groups. The result lasts until `commit`.
+  /// Allocates the dataset's disk space at once. Slashes in `name` make groups. The returned writer is valid until
+  /// `commit`.
   ArrayWriter& add_dataset(const std::string& name, const ArrayInfo& info);
   /// `object` is the root, a group or a dataset.
   void add_attribute(const std::string& name, const Hdf5Attribute& value, const std::string& object = "/");
-  /// Ends the writing, and returns the draft for the caller to commit.
+  /// Finishes writing, and returns the temporary file for the caller to commit.
   OutputFile& finish();
   void commit() { finish().commit(); }
 

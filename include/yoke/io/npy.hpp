@@ -15,7 +15,7 @@ class NpyWriter final : public ArrayWriter {
   /// Claims the file's space at once. Throws InputError if `path` cannot be written.
   NpyWriter(const std::string& path, const ArrayInfo& info);
 
-  /// Ends the writing, and returns the draft for the caller to commit.
+  /// Finishes writing, and returns the temporary file for the caller to commit.
   OutputFile& finish() { return output_; }
   /// Moves the file into place.
   void commit() { output_.commit(); }

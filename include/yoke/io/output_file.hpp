@@ -24,14 +24,14 @@ class OutputFile {
   ~OutputFile();
 
   [[nodiscard]] const std::string& path() const { return file_.name(); }
-  /// The absolute name until `commit`, for other libraries.
+  /// The absolute path that the file has until `commit`, for libraries that open it themselves.
   [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
   [[nodiscard]] const detail::File& file() const { return file_; }
 
   /// Unbuffered, so pass large pieces.
   void append(std::string_view bytes);
   void commit();
-  /// Renames none until all are on the disk.
+  /// Commits several files. None is renamed until all of them are on the disk.
   static void commit_together(std::span<OutputFile* const> files);
 
  private:

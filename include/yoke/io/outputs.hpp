@@ -16,10 +16,10 @@ class Outputs {
   /// `inputs` are the files that the job reads. Empty names are skipped.
   explicit Outputs(std::vector<std::string> inputs = {});
 
-  /// The results last as long as this object. Fill them, and leave their `commit` to it.
+  /// The returned files live as long as this object. Fill them, but do not commit them: `commit` below does that.
   OutputFile& add(const Target& target);
   ArrayFile& add_array(const std::string& path, const ArrayInfo& info, const std::string& name);
-  /// Sets aside a file that the job commits by itself, such as a checkpoint.
+  /// Reserves the name of a file that the job commits by itself, such as a checkpoint.
   void claim(const Target& target);
 
   /// Moves the files into place, once all of them are complete and on the disk.

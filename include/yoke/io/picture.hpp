@@ -28,14 +28,15 @@ class Picture {
   /// The bytes of a PNG file. Data of both signs runs from blue through white at zero to red, and other data from
   /// dark violet to yellow. NaN and infinity are magenta.
   [[nodiscard]] std::string png() const;
-  /// Writes them and commits the file.
+  /// Writes the PNG to `file`, and commits it.
   void save_png(OutputFile& file) const;
 
  private:
   Index<2> shape_;
   std::optional<ValueRange> range_;
   Index<2> pixels_{};
-  Index<2> bins_{};  ///< Of cells that are averaged: the lesser of shape and pixels.
+  /// The number of bins into which cells are averaged: on each axis, the lesser of the shape and the pixels.
+  Index<2> bins_{};
   std::vector<double> sums_;
 };
 

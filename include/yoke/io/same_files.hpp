@@ -7,8 +7,9 @@
 
 namespace yoke {
 
-/// Collective. Each rank reads its own part of an input, so this throws InputError unless all have the same files, or
-/// equal copies of them. What is no regular file on a rank, such as a pipe, is not compared there.
+/// Throws InputError unless every rank sees the same files, or equal copies of them. That matters because each rank
+/// reads its own part of an input. A path that is not a regular file on a rank, such as a pipe, is not compared there.
+/// All ranks call this.
 void require_same_files(ProcessGroup& processes, const std::vector<std::string>& paths);
 
 }  // namespace yoke

@@ -35,8 +35,8 @@ struct Target {
   std::string remedy_if_it_exists;
 };
 
-/// Every output of yoke passes this check. It throws InputError if the target cannot be written, if its name promises
-/// another format, or if the file that is there now holds something other than an earlier output of its kind.
+/// Every output of yoke goes through this check. It throws InputError if the target cannot be written, if its name
+/// suggests another format, or if an existing file there is not an earlier output of the same kind.
 void check_target(const Target& target);
 
 }  // namespace yoke

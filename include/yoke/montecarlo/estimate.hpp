@@ -22,14 +22,15 @@ class Estimate {
   [[nodiscard]] int values() const { return values_; }
 
   [[nodiscard]] double mean(int value = 0) const;
-  /// Of the mean. Like a covariance, it is infinite while there are too few paths to tell.
+  /// The standard error of the mean. Like a covariance, it is infinite while there are too few paths to estimate it.
   [[nodiscard]] double standard_error(int value = 0) const;
   /// The sample covariance of one path's values; that of their means is `paths()` times less.
   [[nodiscard]] double covariance(int first, int second) const;
   [[nodiscard]] double variance(int value = 0) const { return covariance(value, value); }
 
-  /// Each value less its least-squares fit to the controls' deviations: the same true means, with less variance. A
-  /// control that is constant, or that follows from earlier ones, is left out.
+  /// Applies control variates: subtracts from each value its least-squares fit to the controls' deviations. The true
+  /// means stay the same, and the variance falls. A control that is constant, or linearly dependent on earlier ones, is
+  /// ignored.
   [[nodiscard]] Estimate controlled(const std::vector<Control>& controls) const;
 
   bool operator==(const Estimate& other) const;
@@ -44,8 +45,9 @@ class Estimate {
 
   int values_;
   bool sums_in_float_;
-  int fitted_ = 0;  ///< controls, each of which takes a degree of freedom
-  /// Only `values_` values' worth is set: clearing the rest would cost more than all else in reading a large batch.
+  int fitted_ = 0;  ///< the number of controls applied, each of which takes a degree of freedom
+  /// Only the part for `values_` values is initialised. Clearing the rest would dominate the time to read a large
+  /// batch.
   std::array<double, detail::moments_size(detail::most_path_values)> moments_;
 };
 

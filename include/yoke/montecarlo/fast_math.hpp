@@ -1,8 +1,8 @@
 #pragma once
 
-// Single-precision functions for path functors. On a CUDA or HIP GPU each is one or two instructions.
-// Elsewhere each is arithmetic without calls or branches, so a loop around it vectorises, as one around std::exp does
-// not. They are good to about six digits, and take subnormal numbers for zero.
+// Single-precision functions for path functors. On a CUDA or HIP GPU each is one or two instructions. Elsewhere each is
+// arithmetic without calls or branches, so a loop that uses it vectorises, unlike one that calls std::exp. They are
+// accurate to about six digits, and treat subnormal numbers as zero.
 
 #include <bit>
 #include <cmath>
@@ -74,7 +74,8 @@ YOKE_FUNCTION float polynomial(float x, float first, Rest... rest) {
   }
 }
 
-/// Compilers turn `?:` into a branch, and then may not vectorise the arithmetic that they have moved into it.
+/// A branch-free `?:`. Compilers turn the operator into a branch, move arithmetic into it, and may then fail to
+/// vectorise the loop.
 YOKE_FUNCTION float select(bool condition, float yes, float no) {
   const std::uint32_t mask = -static_cast<std::uint32_t>(condition);
   return std::bit_cast<float>((std::bit_cast<std::uint32_t>(yes) & mask) | (std::bit_cast<std::uint32_t>(no) & ~mask));
@@ -86,7 +87,8 @@ YOKE_FUNCTION std::int32_t nearest_integer(float x) {
   return static_cast<std::int32_t>(std::bit_cast<std::uint32_t>(x + shifter) - std::bit_cast<std::uint32_t>(shifter));
 }
 
-/// `value` where `x` is a positive normal number, and else what a function of positive numbers gives there.
+/// Handles the special cases of `log2` and `sqrt`. Returns `value` if `x` is a positive normal number, `at_zero` if it
+/// is zero or subnormal, NaN if it is negative, and `x` itself if it is infinity or NaN.
 YOKE_FUNCTION float if_positive(float x, float value, float at_zero) {
   value = select(x < Limits::min(), at_zero, value);
   value = select(x < 0, Limits::quiet_NaN(), value);
@@ -100,7 +102,7 @@ YOKE_FUNCTION float max(float x, float least) { return detail::select(x < least,
 YOKE_FUNCTION float min(float x, float most) { return detail::select(x > most, most, x); }
 
 YOKE_FUNCTION float exp2(float x) {
-  x = min(max(x, -127), 128);  // where the scale below is 0, and infinite
+  x = min(max(x, -127), 128);  // at these limits, `scale` becomes 0 and infinity
   const std::int32_t whole = detail::nearest_integer(x);
   const auto scale = std::bit_cast<float>((static_cast<std::uint32_t>(whole) + 127) << 23);
   const float rest = (x - static_cast<float>(whole)) * std::numbers::ln2_v<float>;

@@ -54,10 +54,11 @@ class MonteCarlo {
   MonteCarlo& operator=(MonteCarlo&&) noexcept;
   ~MonteCarlo();
 
-  /// Adds so many paths to each problem.
+  /// Adds `paths` more paths to each problem.
   MonteCarlo& run(std::int64_t paths);
-  /// Adds paths until every problem meets the target, and returns true; or until there are `max_paths` in all.
-  /// A value that every path so far agrees on meets no target: the event that changes it may be yet to come.
+  /// Adds paths until every problem meets the target, and returns true; or until there are `max_paths` in all, and
+  /// returns false. A value that has been the same on every path so far never meets a target, because a rare event that
+  /// changes it may be yet to come.
   [[nodiscard]] bool run_until(const ErrorTarget& target);
   /// Forgets all paths, and keeps the devices' memory.
   MonteCarlo& restart(std::uint64_t seed);

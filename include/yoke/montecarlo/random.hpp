@@ -11,8 +11,9 @@
 namespace yoke {
 namespace detail {
 
-/// Paths 4n to 4n + 3 are quad n. They share their counters, and each takes one word of the output. A kernel runs them
-/// side by side, so the compiler keeps one call of the generator for the four.
+/// A quad is four consecutive paths: quad n is paths 4n to 4n + 3. They use the same Philox counters, and each takes
+/// one of the four output words. A kernel runs them side by side, so the compiler merges their four calls of the
+/// generator into one.
 struct Quad {
   std::uint32_t low;
   std::uint32_t high;
@@ -71,7 +72,8 @@ class Random {
 
   /// A standard normal, by Box and Muller's method. Its magnitude is below 6.8.
   YOKE_FUNCTION float normal() {
-    // Two paths share two words here, so a path that draws bits meanwhile must not see the same ones.
+    // Two paths of a quad share two words here. The flag bit gives normals their own counters, so that a path that
+    // calls `bits` while its neighbour calls `normal` does not get the same words.
     const auto words = next_words(1U << 31);
     const float unit = std::fma(static_cast<float>(words[member_ & 2]), 0x1p-32F, 0x1p-33F);
     // A GPU's logarithm may have the wrong sign next to 1.
@@ -83,7 +85,8 @@ class Random {
 
  private:
   YOKE_FUNCTION std::array<std::uint32_t, 4> next_words(std::uint32_t kind) {
-    // Word 1 is not multiplied in the first round, so with the part that varies there, a compiler hoists the most.
+    // The low word of the quad, which changes most often, goes in word 1. Philox does not multiply that word in its
+    // first round, so the compiler can hoist the most work out of the loop.
     return philox({quad_.high, quad_.low, draws_++ | kind, static_cast<std::uint32_t>(step_)}, seed_);
   }
 

@@ -19,7 +19,7 @@ std::string_view to_string(CollectiveKind kind);
 /// Throws InputError, listing the names.
 CollectiveKind parse_collective_kind(std::string_view name);
 
-/// The way that some consecutive chunks of one message take.
+/// The path that some consecutive chunks of one message take.
 struct PlanRoute {
   std::vector<int> stops;  ///< from the sender to the receiver; just one for a device's message to itself
   int first_chunk = 0;
@@ -47,9 +47,9 @@ CollectivePlan direct_plan(CollectiveKind kind, int devices, int root = 0);
 
 /// Throws InputError unless each chunk of each message is delivered exactly once.
 void validate(const CollectivePlan& plan);
-/// Also unless the plan is for this many devices, and relays only over links that the machine has. Any pair can copy
-/// directly, through the host if need be. But a relay over PCIe, between devices that NVLink joins by other ways, marks
-/// a plan for another wiring or numbering.
+/// Also throws unless the plan is for the machine's number of devices, and relays only over links that the machine has.
+/// A direct copy is allowed between any pair, since it can go through the host. A relay over PCIe is rejected if NVLink
+/// joins the two devices by another path, because it shows that the plan was made for another topology or numbering.
 void validate(const CollectivePlan& plan, const Machine& machine);
 
 /// Reads and validates a plan in the JSON format of the gossip library. Throws InputError, naming the file and the key

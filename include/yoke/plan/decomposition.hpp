@@ -8,10 +8,10 @@ namespace yoke {
 
 /// Which axes may be cut. Among the ways to cut them, the one with the least traffic is taken.
 enum class Split {
-  automatic,  ///< any, but a cut across x, which makes strided halos, counts four times
-  slabs,      ///< the slowest
-  pencils,    ///< the two slowest
-  blocks,     ///< any
+  automatic,  ///< any axis, but traffic across x counts four times because its halos are strided
+  slabs,      ///< only the slowest axis
+  pencils,    ///< the two slowest axes
+  blocks,     ///< any axis
 };
 
 struct SplitOptions {

@@ -16,11 +16,12 @@ struct Boundary {
   friend constexpr bool operator==(const Boundary&, const Boundary&) = default;
 };
 
-/// Nothing: a stage may not read there, so the outermost cells stay fixed unless another stage writes them.
+/// Nothing lies beyond the ends. A stage may not read there, so the outermost cells stay fixed unless another stage
+/// writes them.
 inline constexpr Boundary bounded{Boundary::Kind::bounded};
-/// The other end.
+/// The axis wraps around.
 inline constexpr Boundary periodic{Boundary::Kind::periodic};
-/// The nearest cell, so that nothing flows out.
+/// A read beyond an end gives the nearest cell, so nothing flows out.
 inline constexpr Boundary clamped{Boundary::Kind::clamped};
 /// `width` more cells at each end, from index `-width`, which the user's stages fill. Files leave them out.
 constexpr Boundary ghost_cells(int width) { return {Boundary::Kind::bounded, width}; }

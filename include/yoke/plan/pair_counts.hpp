@@ -21,7 +21,7 @@ class PairCounts {
   [[nodiscard]] std::size_t sent_by(int from) const;
   [[nodiscard]] std::size_t received_by(int to) const;
 
-  /// The counts of the answers: an all-to-all with these puts each answer where its question came from.
+  /// The transposed counts. An all-to-all with these returns each reply to the device that sent the request.
   [[nodiscard]] PairCounts reversed() const;
   /// Every count times `factor`, such as the size of an item.
   [[nodiscard]] PairCounts scaled(std::size_t factor) const;

@@ -13,7 +13,7 @@
 namespace yoke {
 
 enum class PlanMethod : std::uint8_t {
-  linear_program,  ///< optimal; without Clp the next is used, with a notice if that may matter
+  linear_program,  ///< optimal; without Clp, `shortest_paths` is used, with a notice if that may matter
   shortest_paths,  ///< spreads the messages over the shortest paths by a measure of congestion
 };
 
@@ -24,8 +24,8 @@ struct PlanResult {
   PlanMethod method = PlanMethod::linear_program;
 };
 
-/// The cheapest plan that the method finds. Devices that a fabric joins, over any number of hops, use it alone, unless
-/// direct copies would be cheaper than that. Throws InputError for a root that does not exist, or too many devices.
+/// The cheapest plan that the method finds. Devices that a fabric joins, over any number of hops, use only the fabric,
+/// unless direct copies would be cheaper. Throws InputError for a root that does not exist, or too many devices.
 PlanResult plan_collective(const Machine& machine, CollectiveKind kind, int root = 0,
                            PlanMethod method = PlanMethod::linear_program);
 
@@ -38,7 +38,7 @@ struct LinkLoad {
 
 /// The links and ports that the plan uses, the busiest first. Validates it.
 std::vector<LinkLoad> link_loads(const CollectivePlan& plan, const Machine& machine);
-/// The load of the busiest.
+/// The load on the busiest link or port.
 double plan_cost(const CollectivePlan& plan, const Machine& machine);
 
 /// A figure: the hops between the devices, beside the load on each link and the bound.

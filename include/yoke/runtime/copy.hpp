@@ -16,7 +16,7 @@ struct Extent {
   [[nodiscard]] constexpr std::size_t bytes() const { return row_bytes * rows * planes; }
 };
 
-/// The bytes from one row, and one plane, to the next. A plane's pitch is a multiple of its rows'.
+/// The distance in bytes from one row to the next, and from one plane to the next. `plane` is a multiple of `row`.
 struct Pitch {
   std::size_t row = 0;
   std::size_t plane = 0;

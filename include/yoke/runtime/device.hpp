@@ -16,8 +16,8 @@ class DeviceImpl;
 /// Which of a functor's compiled forms a device runs.
 enum class KernelKind { host, cuda, sycl, hip };
 
-/// Whose libraries know a device and its memory: NCCL or RCCL, the management library, and an MPI that is aware of
-/// GPUs.
+/// Which vendor's libraries can work with a device and its memory: NCCL or RCCL, the management library, and GPU-aware
+/// MPI.
 enum class GpuLibraries { none, cuda, rocm };
 
 struct DeviceInfo {
@@ -34,9 +34,9 @@ struct DeviceInfo {
   KernelKind kernel_kind = KernelKind::host;
   std::string kernel_compiler;  ///< how messages name what must compile its kernels; empty if any compiler will do
 
-  // What it can do. The defaults are a CPU's.
+  // The device's capabilities follow. The defaults are a CPU's.
 
-  /// Its timed events read a model, so figures from them must be labelled as modelled.
+  /// Its timed events report a performance model's times, so figures from them must be labelled as modelled.
   bool modelled_time = false;
   /// Its kernels are ordinary functions on the host's threads, and reach any host memory.
   bool runs_host_code = true;
@@ -44,7 +44,7 @@ struct DeviceInfo {
   bool runs_warp_kernels = false;
   /// It can record work once and replay it.
   bool captures_graphs = false;
-  /// Its memory is apart from the host's, so data is copied to it. A simulated device pretends that it is.
+  /// Its memory is separate from the host's, so data must be copied to it. A simulated device behaves as if it were.
   bool has_own_memory = false;
   GpuLibraries libraries = GpuLibraries::none;
 };
@@ -62,7 +62,7 @@ class Device {
   /// Whether this device's kernels and copies can reach `owner`'s memory, once a pool enables it. Directed, and not
   /// transitive.
   [[nodiscard]] bool has_peer_access_to(const Device& owner) const;
-  /// The other devices of its list with access both ways.
+  /// The other devices of the same back end, or partitions of the same device, with peer access in both directions.
   [[nodiscard]] std::vector<Device> peers() const;
 
   /// Keeps the calling thread on this device's NUMA node, within the CPU mask that the thread inherited.

@@ -46,8 +46,8 @@ class MemoryPool {
 class Buffer {
  public:
   Buffer() = default;
-  /// Usable at once, and fit for MPI and CUDA IPC, which a pool's memory is not. Peers cannot reach device memory made
-  /// this way. Work that uses it must finish before it is destroyed.
+  /// Allocates memory that is usable at once, and that MPI and CUDA IPC accept, unlike a pool's. Peers cannot access
+  /// device memory that is allocated this way. Work that uses the buffer must finish before it is destroyed.
   Buffer(const Device& device, std::size_t size_bytes, MemoryKind kind = MemoryKind::device);
   /// Allocated, and later freed, in the order of `stream`.
   Buffer(const MemoryPool& pool, std::size_t size_bytes, const Stream& stream);

@@ -1,8 +1,8 @@
 #pragma once
 
-// Loops over a functor, which is copied to the device and whose call operator is a const YOKE_FUNCTION. A file that
-// nvcc or a SYCL compiler compiles runs them on any device of its build. One that a host compiler does runs them on cpu
-// and sim devices, and throws Unavailable on others.
+// Parallel loops over a functor. The functor is copied to the device, and its call operator must be a const
+// YOKE_FUNCTION. In a file that nvcc or a SYCL compiler compiles, the loops run on any device of that build. In a file
+// that a host compiler compiles, they run on cpu and sim devices, and throw Unavailable on others.
 
 #include <cstdint>
 #include <type_traits>
@@ -21,7 +21,7 @@ using MemoryAccess = detail::MemoryAccess;
 
 inline namespace YOKE_COMPILER_NAMESPACE {
 
-/// Calls `body(index)` for each index from 0 to `count` - 1, in any order and at once.
+/// Calls `body(index)` for each index from 0 to `count` - 1, concurrently and in any order.
 template <class Body>
 void parallel_for(const Stream& stream, std::int64_t count, const Body& body, std::vector<MemoryAccess> accesses = {}) {
   static_assert(std::is_trivially_copyable_v<Body>, "yoke: a functor must be trivially copyable; give it pointers");

@@ -24,7 +24,7 @@ struct LinkFault {
   int to = 0;
   Effect effect = Effect::corrupt;
   Mechanism mechanism = Mechanism::any;
-  std::size_t after_bytes = 0;  ///< this many bytes of each copy or access are sound
+  std::size_t after_bytes = 0;  ///< this many bytes of each copy or access are unaffected
 };
 
 struct SimOptions {
@@ -32,7 +32,8 @@ struct SimOptions {
   std::size_t memory_bytes = 0;   ///< of each device; 0 takes the machine's, or 16 GiB where that is unknown
   std::optional<int> peer_limit;  ///< how many peers a device can have access enabled with, in either direction
   std::vector<LinkFault> faults;
-  std::optional<std::size_t> lost_wait;  ///< ignores this `Stream::wait`, counted from 0, to show that it is needed
+  /// The number of a `Stream::wait` to ignore, counting from 0. A test can use it to show that the wait is needed.
+  std::optional<std::size_t> lost_wait;
 };
 
 /// A simulated device found a missing wait, a forbidden access, or a use of memory that is not allocated.

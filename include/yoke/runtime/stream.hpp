@@ -19,7 +19,8 @@ class Event {
   enum class Timing { off, on };
 
   explicit Event(const Device& device, Timing timing = Timing::off);
-  /// An event that is done once all of these, as they are now recorded, are done. They may be of any devices.
+  /// Returns an event that is done once the current recordings of all `events` are done. They may belong to any
+  /// devices.
   static Event combine(std::span<const Event> events);
 
   [[nodiscard]] bool is_done() const;
@@ -36,7 +37,7 @@ class Event {
   std::shared_ptr<detail::EventState> state_;
 };
 
-/// Work that runs in order on one device. Copies name the same stream; the last one to go waits for its work.
+/// Work that runs in order on one device. Copies name the same stream. Destroying the last copy waits for its work.
 class Stream {
  public:
   enum class Priority { normal, high };
@@ -49,7 +50,8 @@ class Stream {
   /// The vendor's handle, a `cudaStream_t` or a `hipStream_t`; null on other back ends.
   [[nodiscard]] void* native() const;
 
-  /// Moves `event`, of any device, to the end of the work given so far. Earlier waits are not affected.
+  /// Records `event`, which may belong to any device, after the work issued so far. Waits that were issued earlier
+  /// still refer to its previous recording.
   void record(const Event& event) const;
   [[nodiscard]] Event record() const;
   /// Holds later work until `event`, of any device, is done. Does not block the host.

@@ -22,19 +22,21 @@ struct PoissonOptions {
   std::vector<double> spacing{1};
   /// k, or 1 if not given. A cell where it is 0 insulates, and keeps its value.
   std::optional<Field<double>> conductivity;
-  /// Cells that are not 0 here keep their value.
-  /// A solver is made for one k and one mask, and refuses to solve once either has been written again.
+  /// A mask: the cells where it is not 0 keep their value.
+  ///
+  /// A solver is built for one k and one mask, and refuses to solve once either has been written again.
   std::optional<Field<std::uint8_t>> fixed;
   double screening = 0;  ///< σ
 
   /// Subtracts f's mean in each region that would otherwise have no solution. f itself is not changed.
   bool remove_mean = false;
-  /// Without that, f's sum over such a region counts as zero up to this share of the sum of its magnitudes.
+  /// Without `remove_mean`, f's sum over such a region counts as zero if it is at most this fraction of the sum of |f|.
   double balance_tolerance = 1e-10;
 
-  /// The error allowed in any cell, as a share of the solution's range, or what rounding leaves if that is more.
+  /// The error allowed in any cell, as a fraction of the solution's range. If rounding error is larger, that is allowed
+  /// instead.
   double tolerance = 1e-8;
-  /// A further condition, on the residual's 2-norm as a share of the first guess's.
+  /// A further condition for convergence: the residual's 2-norm, as a fraction of the first guess's.
   double residual_tolerance = std::numeric_limits<double>::infinity();
   std::int64_t max_iterations = 1000;
 
@@ -45,8 +47,8 @@ struct PoissonOptions {
 struct PoissonResult {
   bool converged = false;
   std::int64_t iterations = 0;
-  double error = 0;     ///< an estimate of the greatest in any cell, in u's units
-  double residual = 0;  ///< its 2-norm, recomputed from u, as a share of the first guess's
+  double error = 0;     ///< an estimate of the largest error in any cell, in u's units
+  double residual = 0;  ///< the residual's 2-norm, recomputed from u, as a fraction of the first guess's
 };
 
 /// The sources of a region in which nothing is fixed do not sum to zero. u is unchanged.
@@ -84,26 +86,27 @@ class Poisson {
   Poisson& operator=(Poisson&& other) noexcept;
   ~Poisson();
 
-  /// Takes the memory now, and on GPUs waits for the fused kernels. Without it, solves use those only if they are on
-  /// disk already, or once there have been enough iterations to repay compiling.
+  /// Allocates the solver's memory now, and on GPUs waits for the fused kernels to compile. Without this call, solves
+  /// use the fused kernels only if they are cached on disk, or once enough iterations have run to repay compiling them.
   void prepare();
 
-  /// From what u and f hold now. Throws NoSolution or NotConverged.
+  /// Solves from the current contents of u and f. Throws NoSolution or NotConverged.
   PoissonResult solve();
   /// The same, as part of a Step. Where `solve` would throw, the run throws Error with that message.
   [[nodiscard]] Action action() const;
-  /// Of the latest solve, so far.
+  /// The result of the latest solve, or its progress if it is still running.
   [[nodiscard]] PoissonResult result() const;
 
   /// `solve` in pieces, to show progress or take checkpoints: `start(); while (!iterate(1)) {} finish();`
   void start();
-  /// Does up to that many more. True once the solve is over, for better or worse.
+  /// Runs up to `iterations` more iterations. Returns true once the solve has ended, whether or not it converged.
   bool iterate(std::int64_t iterations);
-  /// Throws NotConverged unless it has.
+  /// Returns the result. Throws NotConverged unless the solve has converged.
   PoissonResult finish();
 
-  /// Both are for a solve that has started. A loaded one goes on to the bits that the saved one would have had. A file
-  /// whose floating regions had other means is refused. Of the options, `settings` and `overwrite` apply.
+  /// Saving and loading both need a solve that has started. A loaded solve continues to the same bits as the saved one
+  /// would have. A file is refused if its regions without fixed cells had different means. Of the options, only
+  /// `settings` and `overwrite` apply.
   void save_checkpoint(const std::string& path, const CheckpointOptions& options = {}) const;
   void load_checkpoint(const std::string& path, const CheckpointOptions& options = {});
 

@@ -39,8 +39,8 @@ struct Link {
   bool peer_access = false;  ///< whether the first device can reach the memory of the second
   std::optional<double> measured_gb_per_second;
 
-  /// The measured bandwidth, or else a model: a lane for each NVLink lane, two for each XGMI lane, a quarter for each
-  /// Xe Link lane, half a lane for PCIe, and forty lanes within a device.
+  /// The measured bandwidth if there is one. Otherwise a model, in units of `lane_gb_per_second`: 1 for each NVLink
+  /// lane, 2 for each XGMI lane, 1/4 for each Xe Link lane, 1/2 for PCIe, and 40 within a device.
   [[nodiscard]] double gb_per_second() const;
 
   static Link nvlink(int lanes) { return {.kind = LinkKind::nvlink, .lanes = lanes, .peer_access = true}; }
@@ -102,8 +102,8 @@ class Machine {
   /// The machine whose device i is `devices[i]` of this one: a subset, a renumbering, or both.
   [[nodiscard]] Machine select(std::span<const int> devices) const;
 
-  /// Sixteen hex digits that follow each device's model, PCI address and partition, the links, and the order of the
-  /// devices. UUIDs are left out, so identical nodes agree. The same in every build and release.
+  /// A hash, in sixteen hex digits, of each device's model, PCI address and partition, the links, and the order of the
+  /// devices. UUIDs are left out, so identical nodes agree. It is the same in every build and release.
   [[nodiscard]] std::string fingerprint() const;
 
   friend bool operator==(const Machine&, const Machine&) = default;

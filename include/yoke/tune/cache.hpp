@@ -19,7 +19,8 @@ struct TuningEntry {
 /// In the order of their paths. An entry that cannot be read is left out, with a notice.
 std::vector<TuningEntry> list_tuning_cache(const std::string& folder = tuning_cache_folder());
 
-/// Removes the entries, sound or not, and nothing else. Returns their number. Throws Error if one cannot be removed.
+/// Removes all the entries, including damaged ones, and nothing else. Returns their number. Throws Error if one cannot
+/// be removed.
 std::size_t clear_tuning_cache(const std::string& folder = tuning_cache_folder());
 
 }  // namespace yoke

@@ -1,6 +1,6 @@
 #pragma once
 
-// Times named candidates, and remembers the fastest under a key that follows the team's hardware.
+// Times named candidates, and caches the fastest under a key that includes the team's hardware.
 
 #include <cstdint>
 #include <functional>
@@ -20,12 +20,13 @@ struct Candidate {
   std::string name;
   /// Does the work once, and returns the seconds that it took on this rank.
   std::function<double()> time;
-  /// Optional. Does the work on fixed input, and returns a hash of this rank's result. The hashes of all ranks are
-  /// added up, and must give the sum of the default candidate's.
+  /// Optional. Does the work on fixed input, and returns a hash of this rank's result. The sum of all ranks' hashes
+  /// must equal that of the default candidate.
   std::function<std::uint64_t()> digest;
   /// In any unit, or 0 if unknown. Cheap ones are tried first, and one that costs three times the cheapest is pruned.
   double modelled_cost = 0;
-  /// Optional. Called first, and outside the budget: for starting a library, which could take all of it.
+  /// Optional. Called first, and not charged to the budget. Use it to start a library, which could take the whole
+  /// budget.
   std::function<void()> start;
 };
 
@@ -38,19 +39,20 @@ struct Search {
   /// The default: the first leader, and the reference for the others' bits.
   Candidate first;
   std::vector<Round> rounds;
-  /// Whether a pinned or cached name is a candidate's.
+  /// Whether a pinned or cached name is that of a candidate in this search.
   std::function<bool(const std::string& name)> offers;
   /// How long the work would take untuned.
   double expected_seconds = std::numeric_limits<double>::infinity();
 };
 
-/// `Tune::automatic` searches only for work that is expected to take this many budgets.
+/// `Tune::automatic` searches only if the work is expected to take at least this many times the search's budget.
 inline constexpr double budgets_to_repay = 10;
 
-/// All ranks call these with the same candidates, and get the same answer. Only the first rank uses the cache, and its
-/// options count. Throws InputError for a pin that is not offered, and Unavailable if the default candidate fails.
+/// All ranks call `tune` with the same candidates, and get the same answer. Only the first rank uses the cache, and its
+/// options apply to all. Throws InputError if the pinned name is not a candidate, and Unavailable if the default
+/// candidate fails.
 Tuning tune(const Team& team, const Search& search, const TuneOptions& options = {});
-/// One round, whose first candidate is the default. Their names join the key.
+/// A search of one round, whose first candidate is the default. The candidates' names become part of the key.
 Tuning tune(const Team& team, std::vector<KeyPart> problem, const std::vector<Candidate>& candidates,
             const TuneOptions& options = {});
 

@@ -43,7 +43,8 @@ struct CandidateTiming {
   std::string rejection;  ///< why it could not win: it failed, gave other bits, was pruned, or time ran out
 };
 
-/// A variable that selects devices, as one rank had it. It is there for people to read, and is no part of the key.
+/// An environment variable that selects devices, with its value on one rank. It is informational, and not part of the
+/// key.
 struct DeviceVariable {
   int rank = 0;
   std::string name;
@@ -61,7 +62,7 @@ struct Tuning {
   std::vector<DeviceVariable> environment;
   std::vector<CandidateTiming> candidates;
   bool modelled = false;      ///< the timings are those of a simulated machine
-  double search_seconds = 0;  ///< that the search took, whenever it was made
+  double search_seconds = 0;  ///< how long the search took, even if its result came from the cache
 };
 
 /// "off", "default", "tuned", "cached" or "pinned".

@@ -5,14 +5,13 @@
 //   YOKE_GPU_COMPILER  a CUDA or HIP compiler, in any of its passes
 //   YOKE_GPU_CODE      its pass for a GPU
 //   YOKE_AMD           the HIP compiler for AMD's GPUs, in any pass
-//   YOKE_HIP           for the hip back end, whose kernels do without what only NVIDIA's GPUs have, even on those
-//   YOKE_PTX           800 for sm_80 and so on, where the cuda back end may use that architecture's instructions; else
-//   0
+//   YOKE_HIP           for the hip back end, whose kernels avoid NVIDIA-only features even on NVIDIA's GPUs
+//   YOKE_PTX           800 for sm_80 and so on, if the cuda back end may use its instructions; otherwise 0
 
 #ifdef __HIP__
 #ifndef __HIPCC_RTC__
 #include <hip/hip_runtime.h>  // nvcc includes its own unasked
-// HIP declares it for GPUs, which the standard library has missed if it came first.
+// HIP declares a `memcpy` for device code, but `std` lacks that overload if the standard header was included first.
 namespace std {
 using ::memcpy;
 }

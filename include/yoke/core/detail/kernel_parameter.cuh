@@ -5,8 +5,9 @@
 
 namespace yoke::detail {
 
-/// A kernel's YOKE_GRID_CONSTANT parameter, which comes after ones of the `Earlier` types, where the launch left it.
-/// AMD's compiler would otherwise often copy a large one to each thread's own memory.
+/// Returns a reference to a kernel's YOKE_GRID_CONSTANT parameter in the launch's own argument buffer. `Earlier` are
+/// the types of the parameters before it. Without this, AMD's compiler often copies a large parameter into each
+/// thread's private memory.
 template <class... Earlier, class T>
 __device__ __forceinline__ const T& uncopied([[maybe_unused]] const T& parameter) {
 #ifdef __HIP_DEVICE_COMPILE__

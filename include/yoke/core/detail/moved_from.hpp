@@ -4,7 +4,7 @@ namespace yoke::detail {
 
 [[noreturn]] void throw_moved_from(const char* type);
 
-/// What a handle of this `type` points to. Throws InputError if a move has emptied the handle.
+/// Dereferences a handle's `state`. Throws InputError, naming `type`, if the handle has been moved from.
 template <class Pointer>
 auto& unless_moved(const Pointer& state, const char* type) {
   if (!state) throw_moved_from(type);

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a warp's lanes do together, on either vendor's GPUs. `among` has a bit for each lane that takes part, and
-// `width` cuts the hardware's lanes into groups that do not see each other.
+// Warp-level primitives for both vendors' GPUs. `among` has a bit for each lane that takes part, and `width` divides
+// the hardware's lanes into independent groups.
 
 #include <yoke/core/detail/warp.hpp>
 #include <yoke/core/function.hpp>
@@ -10,8 +10,8 @@ namespace yoke::detail {
 
 #ifdef YOKE_AMD
 
-// A wavefront's lanes run in step, so those that take part need not be named. Its two warps may be in different
-// branches, and neither ever reads the other.
+// The lanes of a wavefront run in lockstep, so a shuffle needs no mask. A 64-lane wavefront is treated as two warps,
+// which may be in different branches. That is safe because neither ever reads the other's lanes.
 
 template <class T>
 __device__ __forceinline__ T shuffle(T value, int lane, int width = warp_lanes, unsigned /*among*/ = all_warp_lanes) {
@@ -74,7 +74,8 @@ __device__ __forceinline__ void sync_lanes() { __syncwarp(); }
 
 #endif
 
-/// The lanes whose lowest bits equal this one's. For a few bits, a vote on each is faster than NVIDIA's instruction.
+/// A mask of the lanes whose `word` has the same lowest `Bits` bits as this lane's. For a few bits, one ballot for each
+/// is faster than NVIDIA's match instruction.
 template <int Bits, class Word>
 __device__ __forceinline__ unsigned lanes_with_same_bits(Word word, unsigned among = all_warp_lanes) {
   unsigned lanes = among;

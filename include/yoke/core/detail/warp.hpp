@@ -2,8 +2,8 @@
 
 namespace yoke::detail {
 
-/// The threads of a GPU that run in step, and can exchange values without memory. Where the hardware has 64 lanes,
-/// each half of them is a warp to all but the kernels that are compiled at run time.
+/// The number of GPU threads that run in lockstep and can exchange values without going through memory. On hardware
+/// with 64 lanes, each half counts as a warp, except in kernels that are compiled at run time.
 inline constexpr int warp_lanes = 32;
 /// The mask by which a whole warp takes part in a shuffle or a vote.
 inline constexpr unsigned all_warp_lanes = ~0U;

@@ -8,7 +8,7 @@
 
 namespace yoke::detail {
 
-/// Owns a file descriptor. Its errors call the file `name`, which for a temporary file is its target's.
+/// Owns a file descriptor. Error messages call the file `name`; a temporary file goes by the name of its target.
 class File {
  public:
   File() = default;
@@ -26,7 +26,7 @@ class File {
 
   void read_at(std::int64_t offset, std::span<std::byte> bytes) const;
   void write_at(std::int64_t offset, std::span<const std::byte> bytes) const;
-  /// Grows the file to `size` and claims its space now, so that later writes do not meet a full disk.
+  /// Grows the file to `size` and allocates its disk space now, so that later writes cannot fail on a full disk.
   void reserve(std::int64_t size) const;
   /// Returns once all that was written is on the disk.
   void sync() const;

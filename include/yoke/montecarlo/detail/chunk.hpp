@@ -1,7 +1,8 @@
 #pragma once
 
-// The paths of one chunk, on any back end. They lie in rows, and each lane takes one quad of each row. A GPU's thread
-// is one lane. A CPU's is all of them, and the loops over lanes are the ones that vectorise.
+// Runs the paths of one chunk, on any back end. The paths are laid out in rows, and each lane takes one quad (four
+// consecutive paths) of each row. On a GPU, each thread is one lane. On a CPU, one thread runs all the lanes, and the
+// loops over lanes are the ones that vectorise.
 
 #include <algorithm>
 #include <array>
@@ -153,7 +154,8 @@ class Lanes {
   Real products_[pair_count(values)][Width] = {};
 };
 
-/// A GPU's block: `records` is shared memory with room for each lane's moments, and `barrier()` waits for all lanes.
+/// Runs a chunk in one block of a GPU. `records` is shared memory with room for each lane's moments, and `barrier()`
+/// waits for all lanes.
 template <class Path, class Barrier>
 YOKE_FUNCTION void run_chunk_in_block(const PathLaunch& launch, int chunk, int lane, double* records, Barrier barrier) {
   using Lane = Lanes<Path, 1>;

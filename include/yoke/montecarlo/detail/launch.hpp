@@ -1,7 +1,8 @@
 #pragma once
 
-// What the library asks of a path functor's kernels. A chunk is a run of paths whose moments one block of a GPU, or one
-// task of a CPU, takes. Chunks are the leaves of a binary tree, and a node of level n has 2^n of them.
+// The interface between the library and a path functor's kernels. A chunk is a run of consecutive paths whose moments
+// are computed by one block of a GPU, or one task of a CPU. Chunks are the leaves of a binary tree, in which a node of
+// level n covers 2^n chunks.
 
 #include <algorithm>
 #include <cstddef>
@@ -16,7 +17,7 @@ inline constexpr int chunk_lanes = 64;
 inline constexpr int row_paths = 4 * chunk_lanes;  ///< a quad for each lane
 inline constexpr int chunk_paths = 64 * row_paths;
 
-/// Consecutive nodes of one level. Its items are each problem's nodes in turn.
+/// Consecutive nodes of one level. An item is one node of one problem. Items are numbered by problem, and then by node.
 struct NodeRange {
   std::int64_t first_path = 0;
   std::int64_t end_path = 0;  ///< cuts the last node short, but only at level 0

@@ -16,12 +16,13 @@ YOKE_FUNCTION constexpr int pair_index(int first, int second) { return first * (
 YOKE_FUNCTION constexpr int pair_count(int values) { return pair_index(values, 0); }
 YOKE_FUNCTION constexpr int moments_size(int values) { return 1 + values + pair_count(values); }
 
-/// The pairwise update of Chan, Golub and LeVeque. Devices and the host share this work in a way that depends on the
-/// number of devices, so it leaves a compiler nothing to contract.
+/// Merges two records by the pairwise update of Chan, Golub and LeVeque. Whether a given merge runs on a device or on
+/// the host depends on the number of devices, so both must give the same bits. Every multiply-add is therefore an
+/// explicit `fma`, which leaves a compiler nothing to contract.
 YOKE_FUNCTION void merge_moments(double* into, const double* from, int values) {
   if (from[0] == 0) return;
   const double count = into[0] + from[0];
-  double share = 0.5;  // as in nearly every merge, which then needs no division
+  double share = 0.5;  // nearly every merge has equal counts, and then needs no division
   if (from[0] != into[0]) [[unlikely]]
     share = from[0] / count;
   const double weight = into[0] * share;

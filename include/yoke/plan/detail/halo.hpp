@@ -7,9 +7,9 @@
 
 namespace yoke::detail {
 
-/// The cells around a part that are read: up to `width` away on each axis, and off the part on at most `axes` axes at
-/// once. One axis means faces, two means edges too, and three corners too. It is the same on both sides of an axis, so
-/// that a device sends to just those that it receives from.
+/// How far beyond its own part a device reads: up to `width` cells along each axis, and outside the part on at most
+/// `axes` axes at once. `axes` is 1 for faces only, 2 for edges too, and 3 for corners too. The reach is the same on
+/// both sides of an axis, so a device sends to exactly the devices that it receives from.
 struct Reach {
   Index<3> width{};
   int axes = 0;
@@ -25,11 +25,11 @@ struct Reach {
   friend constexpr bool operator==(const Reach&, const Reach&) = default;
 };
 
-/// Whether a device has no place in the grid. On a coarsened grid, one that has a place may own no cells and still need
-/// a halo.
+/// Whether a device was given no part of the grid. This differs from an empty part: on a coarsened grid, a device may
+/// own no cells and still need a halo.
 constexpr bool is_idle(const Box<3>& part) { return part == Box<3>{}; }
 
-/// A copy of the `source` cells of one device to the halo cells `target` of another, or of itself.
+/// A copy from the `source` cells of one device to the halo cells `target` of another device, or of the same one.
 struct Transfer {
   int from = 0;
   int to = 0;
@@ -51,8 +51,8 @@ Box<3> with_halo(const Decomposition& decomposition, int device, const Index<3>&
 /// The split of a grid that has `extra` more cells at the high end of each axis. The last parts take them.
 Decomposition extended(Decomposition decomposition, const Index<3>& extra);
 
-/// The split of a grid with half as many cells, rounded up, on the axes where `halved` is 1. A cell belongs to the
-/// owner of its first child.
+/// The split of a grid with half as many cells, rounded up, on the axes where `halved` is 1. A coarse cell belongs to
+/// the owner of the first fine cell that it covers.
 Decomposition coarsened(Decomposition decomposition, const Index<3>& halved);
 
 /// Calls `visit` with disjoint boxes that together hold the cells of `whole` that are not in `hole`.

@@ -1,7 +1,9 @@
 #pragma once
 
-// The one order in which every back end reduces. Blocks take turns at runs of `fold_lanes` terms. Each lane of a block
-// combines its own terms, and then the upper half of the lanes is combined into the lower until one is left.
+// Every back end reduces in this one order, so that all give the same bits. The terms are cut into runs of
+// `fold_lanes`, which go to the blocks round-robin. Each lane of a block combines its own term of each run. The upper
+// half of the lanes is then combined into the lower half, repeatedly, until one value is left. The number of blocks
+// depends only on the number of terms, and never on the device.
 
 #include <algorithm>
 #include <cstdint>

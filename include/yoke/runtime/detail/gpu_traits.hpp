@@ -11,7 +11,7 @@ struct GpuTraits {
   double bytes_per_second = 0;
   double cache_bytes = 0;
   int lanes = 32;                     ///< of a warp or wavefront
-  int issue_cycles = 1;               ///< that a scheduler spends on one of their instructions
+  int issue_cycles = 1;               ///< cycles for a scheduler to issue one instruction of a warp
   bool copies_asynchronously = true;  ///< from global to shared memory
 };
 

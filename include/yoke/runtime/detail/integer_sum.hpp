@@ -39,7 +39,8 @@ struct Int128 {
   std::int64_t high;
 };
 
-/// An integer term keeps its value even if `Result` is too narrow for it. Any other becomes a `Result` first.
+/// Widens each term to 128 bits. An integer term keeps its value even if `Result` is too narrow for it. Any other term
+/// is converted to `Result` first.
 template <class Result, class Term>
 struct WidenedTerm {
   YOKE_FUNCTION Int128 operator()(std::int64_t index) const {
@@ -50,8 +51,8 @@ struct WidenedTerm {
   Term term;
 };
 
-/// Waits for `total`, and copies it to `result`, a signed integer of so many bytes. Throws InputError, and leaves
-/// `result` as it was, if it does not fit.
+/// Waits for `total` and copies it to `result`, a signed integer of `bytes` bytes. If it does not fit, throws
+/// InputError and leaves `result` unchanged.
 void store_signed_sum(void* result, std::size_t bytes, const Int128* total, const Stream& stream);
 
 }  // namespace yoke::detail

@@ -59,7 +59,7 @@ struct SyclKernel {
   std::function<void(void* handler)> submit;
 };
 
-/// Of three things that stand for the forms in which a functor is compiled, the one that the device runs.
+/// Returns `host`, `gpu` or `sycl`, according to the kind of kernel that the device runs.
 template <class T>
 T for_kernels_of(const Device& device, T host, T gpu, T sycl) {
   const KernelKind kind = device.info().kernel_kind;
@@ -71,18 +71,20 @@ void launch(const Stream& stream, const SyclKernel& kernel, std::span<const Memo
 /// `arguments` point to the kernel's parameters, which are copied before this returns.
 void launch(const Stream& stream, const GpuKernel& kernel, std::array<unsigned, 3> grid, std::span<void*> arguments);
 
-/// Throws DeviceError if memory that yoke knows of is out of the device's reach, which on a GPU would be a fault that
-/// ends all its work.
+/// Throws DeviceError if `pointer` is in memory that yoke tracks and that the device cannot access. On a GPU, such an
+/// access would be a fault that ends all the device's work.
 void check_kernel_reaches(const Device& device, const void* pointer);
 
-/// Calls `issue` with device memory for the work that it gives to `stream`. Each call on a stream gets the same memory.
+/// Calls `issue` with scratch memory on the device, for the work that it issues to `stream`. All calls on one stream
+/// share that memory.
 void with_scratch(const Stream& stream, std::size_t bytes, const std::function<void(void*)>& issue);
 
 /// How many of the kernel's blocks the device runs at once. Also loads the kernel, so that its first launch is quick.
 int resident_blocks(const Device& device, const GpuKernel& kernel);
 
 GpuTraits gpu_traits(const Device& device);
-/// The `GpuKernel::function` of a kernel in machine code that was compiled at run time. It lasts as long as the device.
+/// Loads machine code that was compiled at run time, and returns its kernel `name` as a `GpuKernel::function`. The
+/// kernel stays loaded as long as the device exists.
 const void* load_kernel(const Device& device, const std::string& code, const char* name);
 
 /// Work that was captured once and can be given to its stream many times.
@@ -123,8 +125,8 @@ class TraceRange {
 
 inline namespace YOKE_COMPILER_NAMESPACE {
 
-/// Whether the device runs the form of a functor that this file's compiler makes beside the host's. If not, the caller
-/// launches the host's form, and a device that cannot run that either says which compiler it needs.
+/// Whether `device` runs the device code that the current compiler generates for a functor. If not, the caller launches
+/// the host version. A device that cannot run that either throws an error that names the compiler it needs.
 #ifdef YOKE_GPU_COMPILER
 inline bool runs_device_form(const Device& device) { return for_kernels_of(device, false, true, false); }
 #elif defined(SYCL_LANGUAGE_VERSION)

@@ -30,7 +30,7 @@ void launch_for(const Stream& stream, std::int64_t count, const Body& body, std:
   constexpr std::int64_t tasks_per_thread = 8;  // so that threads that finish early can even out the work
   const std::int64_t chunk = ceil_div(count, tasks_per_thread * stream.device().info().processors);
   const auto run = [body, count, chunk](std::int64_t task) {
-    const Body local = body;  // whose members no store can alias
+    const Body local = body;  // a local copy, so that the compiler knows that no store aliases its members
     const std::int64_t end = std::min(count, (task + 1) * chunk);
     for (std::int64_t index = task * chunk; index < end; ++index) local(index);
   };
@@ -62,8 +62,8 @@ void launch_fold(const Stream& stream, const Fold& fold, std::vector<MemoryAcces
   launch(stream, {"parallel_reduce", fold.blocks, run, std::move(accesses)});
 }
 
-/// Folds the terms, and then the blocks' results. `store` gets the outcome's address on the device, and must give the
-/// stream whatever reads it before it returns.
+/// Reduces the terms within each block, and then the blocks' results. `store` receives the device address of the total.
+/// That is scratch memory, so `store` must issue whatever reads it to the stream before it returns.
 template <class T, class Term, class Combine, class Store>
 void fold_terms(const Stream& stream, std::int64_t count, const Term& term, const Combine& combine, const T& identity,
                 std::vector<MemoryAccess> accesses, const Store& store) {

@@ -22,8 +22,9 @@ inline constexpr int sycl_lanes = fold_lanes;
 template <class T, sycl::memory_scope Scope>
 using SyclAtomic = sycl::atomic_ref<T, sycl::memory_order::relaxed, Scope>;
 
-/// DPC++ finds a kernel by its mangled name. Functors of one name in two files' anonymous namespaces have the same, and
-/// one would silently run in place of the other. So a kernel's name also has this number.
+/// A hash of the source file's name, which becomes part of each kernel's name. DPC++ finds a kernel by its mangled
+/// name, and that is the same for functors of one name in the anonymous namespaces of two files. Without the hash, one
+/// would silently run in place of the other.
 constexpr std::uint64_t sycl_file_number = [] {
   std::uint64_t number = 0;
   for (const char letter : std::string_view(__BASE_FILE__)) number = number * 1099511628211 + letter;
@@ -48,7 +49,8 @@ struct SyclGroups {
   sycl::local_accessor<Storage> storage;
 };
 
-/// Calls `body(item)` in `groups` groups. A body that has a type `Shared` also gets one in its group's local memory.
+/// Calls `body(item)` in `groups` work-groups. If the body declares a type `Shared`, it also receives an object of that
+/// type in its group's local memory.
 template <int Lanes = sycl_lanes, class Body>
 void submit_groups(sycl::handler& handler, std::size_t groups, const Body& body) {
   const sycl::nd_range<1> range(groups * Lanes, Lanes);
