@@ -22,7 +22,8 @@ using detail::Backend;
 
 constexpr std::size_t most_partitions = 1024;
 
-/// Opens a back end once, so that equal choices give equal devices. It is never closed: drivers unload in no set order.
+/// Opens a back end once, so that equal choices give equal devices. It is never closed, because at exit its driver may
+/// already have been unloaded.
 template <std::shared_ptr<Backend> (*Open)()>
 Backend& opened() {
   static const auto* const backend = new std::shared_ptr<Backend>(Open());
@@ -84,7 +85,7 @@ std::vector<std::size_t> parse_ordinals(std::optional<std::string_view> list) {
   return ordinals;
 }
 
-/// Partitions are shared for as long as anyone holds them.
+/// Repeated calls return the same partitions, for as long as anyone holds one of them.
 std::vector<Device> partitions_of(const Device& whole, std::size_t count) {
   static std::mutex mutex;
   static std::map<std::pair<detail::DeviceImpl*, std::size_t>, std::weak_ptr<Backend>> splits;

@@ -29,7 +29,8 @@ namespace {
 /// The model of a network: about 100 Gb/s, and slower than any link within a host.
 constexpr double network_gb_per_second = 10;
 
-/// From `from`, which is one of the `visible` devices that `wiring` describes, to every device of the team.
+/// The bandwidths from `from` to every device of the team. `from` is one of the `visible` devices, which `wiring`
+/// describes.
 std::vector<double> bandwidths_from(const Member& from, const Members& members, const std::vector<Device>& visible,
                                     const Machine& wiring) {
   const auto position = [&](const Member& member) {
@@ -62,7 +63,7 @@ Bandwidths model_bandwidths(Members& members, const std::vector<Device>& visible
   return rows;
 }
 
-/// Every rank would otherwise say which back end "auto" took.
+/// `devices` with notices suppressed. Otherwise every rank would report which back end "auto" chose.
 std::vector<Device> devices_without_notice(std::string_view choice) {
   const NoticeHandler usual = set_notice_handler([](std::string_view) {});
   const std::shared_ptr<void> restore(nullptr, [&](void*) { set_notice_handler(usual); });
@@ -91,7 +92,8 @@ Team assemble_ranks(std::string_view choice, std::shared_ptr<ProcessGroup> group
     rank_on_host = std::count(hosts.begin(), own, *own);
     group->agree([&] { visible = group->rank() == 0 ? devices(choice) : devices_without_notice(choice); });
   });
-  // The launcher counts all ranks of the node, so that teams on parts of the world do not take the same devices.
+  // Prefer the launcher's local rank, which counts all ranks of the node. Teams on different sub-communicators then do
+  // not take the same devices.
   for (const char* name : {"SLURM_LOCALID", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK"}) {
     if (const char* number = std::getenv(name))
       rank_on_host = std::max<std::size_t>(rank_on_host, std::strtoul(number, nullptr, 10));

@@ -61,7 +61,7 @@ CheckedTransfer::CheckedTransfer(TransferRig& rig, Endpoint& from, Endpoint& to,
   }
   enable_access();
   if (mechanism != Mechanism::copy) return;
-  // The runtime chooses the route of a copy, and a copy that works is not thereby direct.
+  // The runtime may stage a copy by itself, so a copy that works does not prove that the link is direct.
   if (copy_route(to.incoming.data(), from.outgoing.data(), stream()) == Route::direct) {
     expected_ = {};
   } else {
@@ -89,7 +89,7 @@ CheckedTransfer::~CheckedTransfer() {
   const std::optional<MemoryPool>& pool = remote().pool;
   if (!enabled_ || !pool || rig_->abandoned()) return;
   try {
-    // A device may have only a few peers at a time, and the places belong to the real work.
+    // A device can have access enabled with only a few peers at a time, so free the slot for the real work.
     pool->disable_access(stream().device());
   } catch (const Error& error) {
     notice(error.what());
@@ -131,7 +131,7 @@ void CheckedTransfer::finish() const { sync(stream()); }
 LinkVerdict CheckedTransfer::verify() const {
   finish();
   const std::span<Word> words = rig_->scratch().first(bytes_ / sizeof(Word));
-  std::ranges::fill(words, poison_word);  // it holds the pattern, which would hide a read-back that moves nothing
+  std::ranges::fill(words, poison_word);  // still holds the pattern, which would hide a failed read-back
   copy(words.data(), to_->incoming.data(), bytes_, to_->stream);
   sync(to_->stream);
   std::string damage = describe_damage(words, seed_);

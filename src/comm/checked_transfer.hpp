@@ -36,7 +36,7 @@ class TransferRig : public std::enable_shared_from_this<TransferRig> {
   /// Pinned memory, where patterns are made and read back.
   std::span<std::uint64_t> scratch();
 
-  /// After a hang, freeing memory or a stream would wait for the stuck work. So this keeps the rig for ever.
+  /// Leaks the rig on purpose. After a hang, freeing its memory or streams would wait for the stuck work.
   void abandon();
   [[nodiscard]] bool abandoned() const { return abandoned_; }
 
@@ -47,7 +47,7 @@ class TransferRig : public std::enable_shared_from_this<TransferRig> {
   bool abandoned_ = false;
 };
 
-/// One direction, by one mechanism, with peer access enabled while it lives.
+/// A test transfer in one direction, by one mechanism. Peer access stays enabled while this object lives.
 class CheckedTransfer {
  public:
   /// `Route::staged` sends a copy through the host even where it could go directly.

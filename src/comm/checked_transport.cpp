@@ -18,7 +18,8 @@ namespace {
 
 using Word = std::uint64_t;
 
-/// Libraries send short and long messages by different means, so a pattern goes as one of this size and the rest.
+/// Libraries use different protocols for short and long messages. To test both, each pattern is sent as one message of
+/// this size and a second with the rest.
 constexpr std::size_t short_bytes = 256;
 
 /// The bytes for each pair. A rank with many partners, or with little memory left, checks less of each.
@@ -48,7 +49,8 @@ class Rehearsal {
     exchange_ = transport.prepare(messages());
   }
 
-  /// What went wrong with the data from each rank, a line for each pair that ends here.
+  /// Runs the exchange. Returns a line for each pair that this rank receives from: what was wrong with its data, or
+  /// nothing.
   std::string run() {
     std::fill_n(host_.data(), host_.size_bytes(), poison_byte);
     for (const Leg& leg : legs_) {
@@ -143,7 +145,8 @@ void CheckedTransport::test(const std::vector<DevicePair>& pairs) {
   try {
     for (const std::string& lines : members_->group->all_gather_text(mine)) reports.emplace_back(lines);
   } catch (const Timeout&) {
-    // A rank whose link is stuck meets its deadline at about the same time. It can name the link, so it goes first.
+    // The rank whose link is stuck times out at about the same moment. Its message names the link, so let it abort
+    // first.
     std::this_thread::sleep_for(Seconds(2));
     throw;
   }

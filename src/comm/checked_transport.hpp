@@ -12,19 +12,20 @@
 
 namespace yoke::detail {
 
-/// A transport between ranks that carries a test pattern from one to another, once, before it carries their data.
-/// All ranks make the same calls, and get the same answers.
+/// Wraps a transport between ranks, and sends a test pattern over each pair's link once before that link carries real
+/// data. All ranks make the same calls, and get the same answers.
 class CheckedTransport final : public Transport {
  public:
   CheckedTransport(std::shared_ptr<Members> members, std::shared_ptr<Transport> transport);
 
-  /// Tests those of `pairs` that are new, all in one exchange. Returns a line that names one that has failed, or "".
+  /// Tests those of `pairs` that have not been tested, all in one exchange. Returns a line that names a pair that has
+  /// failed, or "".
   std::string fault(std::span<const DevicePair> pairs);
 
   std::unique_ptr<TeamMemory> allocate(std::span<const std::size_t> bytes) override;
   std::unique_ptr<Exchange> prepare(std::span<const Message> messages) override;
   std::vector<double> all_gather(std::span<const double> mine) override;
-  /// A courier may serve any pair, so all are tested.
+  /// A courier may send between any pair, so this tests them all.
   std::unique_ptr<Courier> make_courier() override;
   [[nodiscard]] std::string describe() const override;
 

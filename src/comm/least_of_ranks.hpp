@@ -6,7 +6,7 @@
 
 namespace yoke::detail {
 
-/// Collective.
+/// The minimum of all ranks' values. All ranks call this.
 template <class T>
 T least_of_ranks(ProcessGroup& processes, const T& mine) {
   return std::ranges::min(processes.all_gather_values<T>({&mine, 1}));

@@ -10,7 +10,7 @@
 namespace yoke::detail {
 namespace {
 
-/// The probe keeps its buffers, so where memory is short it checks less rather than take what the caller needs.
+/// The size of a test transfer. The probe keeps its buffers, so it uses smaller ones when memory is short.
 std::size_t probe_bytes(const std::vector<Device>& devices) {
   constexpr std::size_t least_bytes = 4096;
   std::size_t bytes = LinkProbe::quick_bytes;

@@ -20,14 +20,14 @@ class Links {
 
   /// Why data cannot go directly this way: there is no access, the driver refused it, or wrong data arrives.
   std::string fault(DevicePair pair, Mechanism mechanism);
-  /// Only the last of those.
+  /// Like `fault`, but reports only wrong data.
   std::string corruption(DevicePair pair, Mechanism mechanism);
   /// Checks the link, and lets the sender reach `pool`, which is the receiver's. Returns why it cannot.
   std::string connect(DevicePair pair, Mechanism mechanism, const MemoryPool& pool);
 
   // These two go by what is known, and probe nothing.
   [[nodiscard]] bool all_usable(Mechanism mechanism) const;
-  /// Why no choice of neighbours could join all the devices by this mechanism, in both directions.
+  /// Why the links that work in both directions by this mechanism fail to connect all the devices, even indirectly.
   [[nodiscard]] std::string disconnection(Mechanism mechanism) const;
 
  private:

@@ -38,7 +38,7 @@ struct Members {
   Links links;  ///< between the local devices
 };
 
-/// Each of so many devices to each other.
+/// Every ordered pair of different devices.
 std::vector<DevicePair> all_pairs(int devices);
 
 /// The first rank's complaint that is not empty, or "". All ranks call this.

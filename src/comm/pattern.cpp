@@ -13,7 +13,7 @@ namespace {
 
 using Word = std::uint64_t;
 
-/// Odd, so neither zero nor poison.
+/// Always odd, so that it never equals zero or the poison word.
 constexpr Word pattern(Word seed, std::size_t index) { return (((seed + index) * 0x9E3779B97F4A7C15) << 1) | 1; }
 
 }  // namespace

@@ -90,7 +90,8 @@ void ProcessGroup::agree(const std::function<void()>& local_work) {
   const auto culprit = static_cast<std::size_t>(first - outcomes.begin());
   message = all_gather_text(message)[culprit];
   if (!std::ranges::all_of(outcomes, failed)) message = fmt::format("rank {}: {}", culprit, message);
-  // A type that yoke does not know cannot travel, so the ranks that have it keep it.
+  // An exception type that yoke does not know cannot be rebuilt on other ranks, so a rank that threw one rethrows its
+  // own.
   const bool keep_own = first->kind == Outcome::Kind::other && mine.kind == Outcome::Kind::other;
   agreed_error_ = keep_own ? own_error : rebuild(*first, message);
   std::rethrow_exception(agreed_error_);

@@ -28,7 +28,7 @@ class Demands {
   Demands(const Team& team, const std::vector<Demand>& local)
       : members_(*team.impl().members), all_(members_.group->all_gather_values<Demand>(local)) {}
 
-  /// Over the devices that have the same memory as `device`, and that `shares` accepts.
+  /// Sums the demands of the devices that have the same memory as `device` and for which `shares` returns true.
   SharedDemand sum(int device, const auto& shares) const {
     SharedDemand total;
     for (int other = 0; other < members_.size(); ++other) {

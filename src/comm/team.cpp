@@ -30,7 +30,7 @@ std::string models_accepting(const ModelFlag& flag) {
   return names;
 }
 
-/// What every rank can tell without asking the others.
+/// Why the model does not suit this team or these flags, or "". Needs no communication between ranks.
 std::string shape_obstacle(const Members& members, const Model& model, const ModelFlags& flags) {
   if (const ModelFlag* flag = refused_flag(model, flags)) {
     return fmt::format("it does not take -{}, which is for {}", flag->name, models_accepting(*flag));
@@ -69,19 +69,19 @@ std::vector<DevicePair> pairs_to_check(const Members& members, std::span<const D
   return pairs;
 }
 
-bool peer_stores_look_sound(Members& members, std::span<const DevicePair> in_use) {
+bool peer_stores_work(Members& members, std::span<const DevicePair> in_use) {
   if (in_use.empty() && !members.links.all_usable(Mechanism::store)) return false;
   return std::ranges::all_of(pairs_to_check(members, in_use),
                              [&](DevicePair pair) { return members.links.fault(pair, Mechanism::store).empty(); });
 }
 
-/// Best first. Flags may rule out the favourites, so every other model follows them.
+/// The models for `auto` to try, best first. Flags may rule out the preferred ones, so all the others follow them.
 std::vector<const Model*> candidates(Members& members, const ModelFlags& flags, std::span<const DevicePair> in_use) {
   std::vector<const Model*> order;
   if (members.group->size() > 1) {
     order = {&find_model("nccl"), &find_model("mpi")};
   } else if (members.size() > 1 && flags == ModelFlags{}) {
-    const bool stores = peer_stores_look_sound(members, in_use);
+    const bool stores = peer_stores_work(members, in_use);
     order = {&find_model(stores ? "multi_threaded_p2p_opt" : "multi_threaded_copy_overlap")};
   }
   for (const Model& model : models()) order.push_back(&model);
@@ -91,7 +91,7 @@ std::vector<const Model*> candidates(Members& members, const ModelFlags& flags, 
   return order;
 }
 
-/// Starts the model's transport between ranks, and has it carry a pattern.
+/// Starts the model's transport between ranks, and tests `pairs` with it. Returns what failed, or "".
 std::string fault_between_ranks(const Team& team, const Model& model, const ModelFlags& flags,
                                 std::span<const DevicePair> pairs) {
   if (team.processes().size() == 1 || pairs.empty()) return "";
@@ -144,7 +144,7 @@ const Model& Team::choose_model(std::string_view name, const ModelFlags& flags,
   std::string first_fault;
   for (const Model* model : order) {
     std::string fault = obstacle(*model, flags);
-    // GPUs in several processes are expected to take the first choice, so its obstacle is worth a notice too.
+    // With GPUs in several processes, users expect the first choice, so tell them if it cannot run.
     const bool is_expected = name == "auto" && model == order.front() && processes().size() > 1 &&
                              impl().members->libraries() != GpuLibraries::none;
     if (!fault.empty() && !is_expected) continue;

@@ -28,8 +28,9 @@ inline TransportKind absent_transport(std::string_view name, const char* reason)
   return {name, [reason](Members&, const ModelFlags&) { return reason; }, nullptr};
 }
 
-/// Whether `auto` and the tuner leave the model alone, unless it is named or its own flags are given. NVSHMEM can end
-/// the process, and never gives its heap back. A graph that spans several GPUs has never been run.
+/// Whether `auto` and the tuner skip this model, so that it runs only if it is named or its own flags are given. That
+/// applies to NVSHMEM, which can end the process and never frees its heap, and to a graph that spans several GPUs,
+/// which is untested.
 bool must_be_asked_for(const Members& members, const Model& model, const ModelFlags& flags);
 
 using Bandwidths = std::vector<std::vector<double>>;

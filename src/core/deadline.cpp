@@ -46,7 +46,7 @@ void set_timeout(Seconds limit) {
 }
 
 bool Deadline::pause() const {
-  // Sleeping for a thousandth of the time already waited adds at most that share to the wait.
+  // Sleeping for a thousandth of the time already waited lengthens the wait by at most 0.1%.
   constexpr Seconds spin_limit(0.05);
   constexpr Seconds longest_sleep(1e-3);
   const Seconds waited = watch_.elapsed();

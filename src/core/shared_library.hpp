@@ -11,8 +11,8 @@ namespace yoke::detail {
 /// may use it, and it may have threads of its own.
 class SharedLibrary {
  public:
-  /// The first of the files that loads. A bare name should come first, so that a program which already has the library
-  /// does not get a second. Throws Unavailable, with the `remedy` if there is one.
+  /// Loads the first of `files` that it can. Put a bare name first, so that a program which already has the library
+  /// does not load a second copy. Throws Unavailable, with the `remedy` if there is one.
   SharedLibrary(std::string title, const std::vector<std::string>& files, const std::string& remedy = "");
 
   /// The program, and all that it links.
@@ -25,7 +25,7 @@ class SharedLibrary {
   [[nodiscard]] Symbol* find(const char* name) const {
     return reinterpret_cast<Symbol*>(address_of(name));
   }
-  /// Throws Unavailable if it does.
+  /// Throws Unavailable if the library lacks it.
   template <class Symbol>
   [[nodiscard]] Symbol* get(const char* name) const {
     if (Symbol* symbol = find<Symbol>(name)) return symbol;
@@ -51,5 +51,5 @@ class SharedLibrary {
 
 }  // namespace yoke::detail
 
-/// A declared function, from a library. It is a macro because it needs both the name and the type.
+/// Looks up a declared function in a library. It is a macro because it needs both the function's name and its type.
 #define YOKE_FUNCTION_IN(library, function) (library).get<decltype(function)>(#function)

@@ -48,7 +48,8 @@ std::unique_ptr<Graph> StreamImpl::capture(const Stream& /*self*/, const std::fu
 void PoolImpl::set_enabled(const Device& peer, bool enabled) {
   const std::scoped_lock lock(mutex_);
   if ((std::ranges::count(enabled_, peer) > 0) == enabled) return;
-  // Drivers grant access to physical devices, so it lasts while any partition of one has it.
+  // A driver grants access to a whole physical device, so it must stay enabled while any partition of that device needs
+  // it.
   const auto is_sibling = [&](const Device& other) {
     return other != peer && other.impl().shares_memory_with(peer.impl());
   };

@@ -1,7 +1,8 @@
 #pragma once
 
-// What a back end implements. Policy is above this interface: routes and staging, who may reach which pool, events of
-// other back ends, and deadlines. So a back end sees only valid, non-empty requests on memory that it can reach.
+// The interface that a back end implements. The layer above handles all policy: routing and staging, access to pools,
+// events of other back ends, and deadlines. A back end therefore sees only valid, non-empty requests on memory that it
+// can access.
 
 #include <atomic>
 #include <cstddef>
@@ -27,7 +28,7 @@ class Awaitable {
  public:
   virtual ~Awaitable() = default;
   virtual bool is_done() = 0;
-  /// False once `limit` passes without progress. Polls, unless the back end knows better.
+  /// Blocks until the work is done. Returns false if `limit` passes without progress. The default polls `is_done`.
   virtual bool finish(Seconds limit);
 };
 
@@ -49,19 +50,21 @@ class StreamImpl : public Awaitable {
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] virtual void* native() const { return nullptr; }
 
-  /// `event` is of this physical device.
+  /// Makes `event` complete after the work issued so far. `event` belongs to this physical device.
   virtual void record(EventImpl& event) = 0;
-  /// `event` is of this back end.
+  /// Makes later work wait for the current recording of `event`, which belongs to this back end.
   virtual void wait(EventImpl& event) = 0;
   /// Runs a host function, which may block, in stream order.
   virtual void call(std::function<void()> function) = 0;
 
-  /// Boxes come `simplified`.
+  /// Copies in stream order. Every box has been through `simplified`: it is not empty, contiguous rows and planes have
+  /// been merged, and unused dimensions have packed pitches.
   virtual void copy(const BoxCopy& box) = 0;
   virtual void copy_by_kernel(std::span<const BoxCopy> boxes) = 0;
   virtual void fill(void* to, std::byte value, std::size_t bytes) = 0;
 
-  // A back end overrides the launch of its own kernels, and what else it has. The rest throw Unavailable.
+  // A back end overrides the launch for its own kind of kernel, and `capture` if it has graphs. The defaults throw
+  // Unavailable.
   virtual void launch_host(HostKernel kernel);
   virtual void launch_gpu(const GpuKernel& kernel, std::array<unsigned, 3> grid, std::span<void*> arguments);
   virtual void launch_sycl(const SyclKernel& kernel, std::span<const MemoryAccess> accesses);
@@ -76,7 +79,7 @@ class StreamImpl : public Awaitable {
   friend class Staging;
 
   Device device_;
-  std::atomic<bool> hung_ = false;  ///< missed a full deadline, so destruction does not wait a second time
+  std::atomic<bool> hung_ = false;  ///< a wait has timed out, so destruction does not wait a second time
   std::once_flag staging_made_;
   std::unique_ptr<Staging> staging_;
 };
@@ -96,7 +99,8 @@ class PoolImpl {
   [[nodiscard]] bool is_enabled(const Device& peer) const;
 
  private:
-  /// Called only for a change, for device memory, and for another physical device that has peer access.
+  /// Grants or revokes a peer's access. Called only when that changes, only for a pool of device memory, and only for
+  /// another physical device that has peer access.
   virtual void set_access(DeviceImpl& /*peer*/, bool /*enabled*/) {}
 
   Device device_;
@@ -114,7 +118,7 @@ struct ForeignMemory {
 
 class DeviceImpl {
  public:
-  /// A partition that shares all its memory gives the device that it is a part of.
+  /// A partition that shares all its memory with its parent device passes that device as `whole`.
   DeviceImpl(Backend& backend, DeviceInfo info, DeviceImpl* whole = nullptr)
       : backend_(backend), info_(std::move(info)), whole_(whole != nullptr ? *whole : *this) {}
   virtual ~DeviceImpl() = default;
@@ -129,7 +133,7 @@ class DeviceImpl {
   [[nodiscard]] Device handle();
 
   virtual std::size_t free_bytes() = 0;
-  /// Its name and version, for the tuner's key. A device that runs host code has none.
+  /// The driver's name and version, for the tuner's key. Empty for a device that runs host code.
   [[nodiscard]] virtual std::string driver() const { return ""; }
   /// `owner` is another physical device of this back end.
   virtual bool has_peer_access_to(DeviceImpl& owner) = 0;
@@ -171,14 +175,15 @@ class Backend : public std::enable_shared_from_this<Backend> {
   [[nodiscard]] DeviceImpl& at(std::size_t index) const { return *devices_.at(index); }
   void add(std::unique_ptr<DeviceImpl> device) { devices_.push_back(std::move(device)); }
 
-  /// Those that the back end's name alone chooses.
+  /// The devices that a choice such as "cuda" selects when it lists none.
   [[nodiscard]] virtual std::vector<Device> default_devices() const { return devices(); }
-  /// True if those are a CPU, which the cpu back end drives better.
+  /// True if the default devices are really the CPU, which the cpu back end drives better.
   [[nodiscard]] virtual bool stands_in_for_cpu() const { return false; }
 
   /// Divides one of this list's devices. Throws Unavailable unless overridden.
   virtual std::shared_ptr<Backend> split(DeviceImpl& whole, int count);
-  /// Like `DeviceImpl::identify`, for when no device is at hand. Asked of the back ends given to `watch_pointers`.
+  /// Like `DeviceImpl::identify`, for a caller that has no device to ask. Called on the back ends that were given to
+  /// `watch_pointers`.
   virtual std::optional<ForeignMemory> identify(const void* /*pointer*/) { return std::nullopt; }
 
  private:

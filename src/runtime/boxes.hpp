@@ -8,8 +8,9 @@
 
 namespace yoke::detail {
 
-/// The same non-empty copy in the fewest dimensions, with packed pitches on the unused ones. Throws InputError for a
-/// null pointer, or for pitches under which rows or planes would overlap.
+/// Returns the same copy, which must not be empty, with contiguous rows and planes merged, and with packed pitches on
+/// the unused dimensions. Throws InputError for a null pointer, or for pitches under which rows or planes would
+/// overlap.
 BoxCopy simplified(BoxCopy box);
 
 /// A copy cut, in order, into boxes of at most `most_bytes`.

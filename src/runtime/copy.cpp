@@ -30,8 +30,9 @@ struct Side {
   Location location;
 };
 
-/// For a copy that the stream's device cannot make: a device that can, from its own memory and the host's alone.
-std::optional<Device> stand_in(const Side& to, const Side& from, const Stream& stream) {
+/// For a copy that the stream's device cannot make, finds another device that can make it using only its own memory and
+/// the host's.
+std::optional<Device> find_delegate(const Side& to, const Side& from, const Stream& stream) {
   const Device candidate = (to.is_reached_by(stream.device()) ? from : to).location.owner->handle();
   // A driver may read pageable memory early, which would overtake another back end's work.
   if (!candidate.impl().shares_driver_with(stream.device().impl())) return std::nullopt;
@@ -58,7 +59,7 @@ void copy(const BoxCopy& box, const Stream& stream) {
   const Side from(box.from, stream);
   if (reaches_both(stream, to, from)) {
     stream.impl().copy(simple);
-  } else if (const auto other = stand_in(to, from, stream)) {
+  } else if (const auto other = find_delegate(to, from, stream)) {
     detail::Staging::of(stream).delegate(simple, stream, *other);
   } else {
     copy_staged(simple, stream);
@@ -74,7 +75,7 @@ void copy_staged(const BoxCopy& box, const Stream& stream) {
 Route copy_route(const void* to, const void* from, const Stream& stream) {
   const Side target(to, stream);
   const Side source(from, stream);
-  return reaches_both(stream, target, source) || stand_in(target, source, stream) ? Route::direct : Route::staged;
+  return reaches_both(stream, target, source) || find_delegate(target, source, stream) ? Route::direct : Route::staged;
 }
 
 void copy_by_kernel(std::span<const BoxCopy> boxes, const Stream& stream) {

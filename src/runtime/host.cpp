@@ -58,7 +58,7 @@ std::vector<ControlGroup> control_groups(const std::string& root, const std::str
   return groups;
 }
 
-/// By its inode, since each container may see its own group under the same path.
+/// Identifies a group by its inode, because each container may see its own group under the same path.
 std::string identity_of(const ControlGroup& group) {
   struct stat folder{};
   stat(group.folder.c_str(), &folder);

@@ -19,12 +19,13 @@ struct MemoryLimit {
   std::string identity;  ///< the same for all processes of the host that it binds
   std::size_t total_bytes = 0;
   std::size_t free_bytes = 0;
-  bool shared = true;  ///< whether other processes draw on it too. If not, it counts addresses, touched or not.
+  /// Whether other processes draw on it too. A limit that is not shared counts address space, whether touched or not.
+  bool shared = true;
 };
 
 std::vector<MemoryLimit> host_memory_limits(const std::string& root = "");
 
-/// Both are within all those limits.
+/// Both return the smallest value over all those limits.
 std::size_t host_total_bytes(const std::string& root = "");
 std::size_t host_available_bytes(const std::string& root = "");
 

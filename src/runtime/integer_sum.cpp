@@ -14,7 +14,7 @@ void store_signed_sum(void* result, std::size_t bytes, const Int128* total, cons
   copy(&sum, total, sizeof(sum), stream);
   stream.sync();
 
-  // It fits if every bit from the result's sign upwards is the same.
+  // The sum fits if all its bits from the result's sign bit upwards are equal.
   const std::int64_t sign = static_cast<std::int64_t>(sum.low) >> ((8 * bytes) - 1);
   if (sign != sum.high || (sign != 0 && sign != -1)) {
     throw InputError(fmt::format("a sum on {} overflows its {}-bit signed result; use a wider type",

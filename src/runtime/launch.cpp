@@ -23,7 +23,7 @@ void launch(const Stream& stream, const SyclKernel& kernel, std::span<const Memo
 }
 
 void check_kernel_reaches(const Device& device, const void* pointer) {
-  // Memory that is not listed is left to the driver, which saves a query for each pointer.
+  // Only memory in yoke's registry is checked. Asking the driver about the rest would cost a query for each pointer.
   const auto location = find_listed(pointer);
   if (!location || reaches(device, pointer, *location)) return;
   throw DeviceError(

@@ -9,9 +9,9 @@
 
 namespace yoke::detail {
 
-/// The version of a library that this process has loaded, such as "2.27.7 in libnccl.so.2 (429634192 bytes)". The file
-/// tells builds of one version apart.
-/// `ask` gets the library's function `name`.
+/// Describes the version of a library that this process has loaded, such as "2.27.7 in libnccl.so.2 (429634192 bytes)".
+/// The file's name and size tell builds of one version apart. `ask` receives the library's function `name`, and returns
+/// the version.
 template <class Function>
 std::string library_version(const std::optional<SharedLibrary>& library, const char* name,
                             std::string (*ask)(Function*)) {

@@ -13,7 +13,7 @@
 namespace yoke {
 namespace {
 
-/// Lists memory, and unlists it before `release` lets its address be used again.
+/// Owns an allocation and its entry in the registry. It removes the entry before `release` lets the address be reused.
 class Holding {
  public:
   Holding(void* data, std::size_t bytes, const detail::Location& location, std::function<void()> release)
@@ -37,7 +37,7 @@ void check_can_allocate(MemoryKind kind) {
 void* allocate_or_throw(const Device& device, std::size_t bytes, MemoryKind kind, const auto& allocate) {
   const bool on_host = kind == MemoryKind::pinned;
   const detail::ScopedMemoryNode placement(on_host ? device.info().numa_node : -1);
-  // Pinning too much has the kernel end the process, and gives no error.
+  // Check first: pinning too much returns no error, and the kernel kills the process instead.
   void* data = !on_host || detail::host_has_room_for(bytes) ? allocate() : nullptr;
   if (data != nullptr) return data;
   if (on_host) throw OutOfMemory("the host of " + device.label(), bytes, detail::host_available_bytes());
@@ -107,7 +107,7 @@ Buffer Buffer::wrap(const Device& device, void* data, std::size_t size_bytes, st
     throw InputError(fmt::format("cannot wrap memory of {} for {}, which cannot reach it", found.owner->info().label,
                                  device.label()));
   }
-  // Ordinary memory is a host device's own kind of memory, but stays pageable for a GPU.
+  // Pageable memory counts as device memory for a device that runs host code, but stays pageable for a GPU.
   if (found.owner == nullptr && !device.info().runs_host_code) return buffer;
   const MemoryKind kind = found.owner == nullptr ? MemoryKind::device : found.kind;
   buffer.owner_ = std::make_shared<Holding>(data, size_bytes,

@@ -29,7 +29,7 @@ hwloc_topology_t topology() {
   return loaded;
 }
 
-/// Null where there is no such node, or no other to prefer it to.
+/// Null if there is no such node, or if it is the only one, so that binding would be pointless.
 hwloc_obj_t find_node(int node) {
   if (node < 0 || topology() == nullptr || hwloc_get_nbobjs_by_type(topology(), HWLOC_OBJ_NUMANODE) < 2) return nullptr;
   return hwloc_get_numanode_obj_by_os_index(topology(), static_cast<unsigned>(node));
@@ -82,7 +82,7 @@ ScopedMemoryNode::ScopedMemoryNode(int node) {
   constexpr int flags = HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET;
   const Bitmap nodes = make_bitmap();
   hwloc_membind_policy_t policy{};
-  // Any other policy is the user's own choice, as by numactl.
+  // Leave any other policy alone: the user chose it, for example with numactl.
   if (hwloc_get_membind(topology(), nodes.get(), &policy, flags) != 0 || policy != HWLOC_MEMBIND_FIRSTTOUCH) return;
   if (hwloc_set_membind(topology(), target->nodeset, HWLOC_MEMBIND_BIND, flags) != 0) return;
   restore_ = [nodes] { hwloc_set_membind(topology(), nodes.get(), HWLOC_MEMBIND_DEFAULT, flags); };

@@ -1,6 +1,6 @@
 #pragma once
 
-// Placement on NUMA nodes. It only ever affects speed, so what the system refuses is left as it was. Node -1 is none.
+// Placement on NUMA nodes. It affects only speed, so a request that the system refuses is ignored. Node -1 means none.
 
 #include <functional>
 #include <span>

@@ -21,7 +21,7 @@ struct Registry {
   std::mutex mutex;
   Ranges ranges;
   std::vector<std::weak_ptr<Backend>> watched;
-  alignas(64) std::atomic<std::uint64_t> removals = 0;  // a change voids every thread's cache
+  alignas(64) std::atomic<std::uint64_t> removals = 0;  // a change invalidates every thread's cache
 };
 
 Registry& registry() {
@@ -57,7 +57,7 @@ Registration::Registration(const void* data, std::size_t bytes, const Location& 
   const std::uintptr_t begin = address(data);
   for (Ranges::iterator old; (old = find_overlap(all.ranges, begin, begin + bytes)) != all.ranges.end();) {
     if (location.foreign) return;
-    all.ranges.erase(old);  // wrapped memory that its owner has since freed
+    all.ranges.erase(old);  // stale: wrapped memory that its owner has since freed
     ++all.removals;
   }
   all.ranges.emplace(begin, Range{begin + bytes, location, this});

@@ -1,6 +1,6 @@
 #pragma once
 
-// Whose memory a pointer is in, and who can reach it.
+// The registry of memory ranges: which device owns the memory at a pointer, and which devices can access it.
 
 #include <cstddef>
 #include <memory>
@@ -18,7 +18,8 @@ struct Location {
   bool foreign = false;  ///< not allocated by yoke, so only the driver knows who can reach it
 };
 
-/// Lists a range of memory while it lives. Foreign memory that is listed already is not listed again.
+/// Keeps a range of memory in the registry while it lives. Foreign memory that is already registered is not added
+/// again.
 class Registration {
  public:
   Registration(const void* data, std::size_t bytes, const Location& location);
@@ -30,13 +31,13 @@ class Registration {
   const void* data_;
 };
 
-/// Has `locate` ask this back end about memory that is not listed.
+/// Makes `locate` ask this back end about memory that is not in the registry.
 void watch_pointers(const std::shared_ptr<Backend>& backend);
 
-/// Looks in the list only. Takes no lock for memory that this thread has looked up before.
+/// Looks only in the registry. Takes no lock for memory that this thread has looked up before.
 std::optional<Location> find_listed(const void* pointer);
 
-/// Looks in the list, then asks the drivers, by way of `device` if one is given.
+/// Looks in the registry, and then asks the drivers, starting with that of `device` if one is given.
 Location locate(const void* pointer, DeviceImpl* device = nullptr);
 
 /// Whether the device's copies can use this memory directly.

@@ -8,10 +8,11 @@
 namespace yoke::detail {
 namespace {
 
-// Large enough to hide the cost of a piece's calls, and small enough that the two halves overlap early.
+// Large enough to hide the overhead of each piece's calls, and small enough that reading and writing overlap early.
 constexpr std::size_t largest_slot_bytes = std::size_t{2} << 20;
 
-/// The last of `buffers`, after adding one if that is too small. Work in flight may still use those that it outgrew.
+/// Returns the last of `buffers`, after appending a larger one if it is too small. The older ones are kept, because
+/// work in flight may still use them.
 std::byte* at_least(std::vector<Buffer>& buffers, const Device& device, std::size_t bytes, MemoryKind kind) {
   if (buffers.empty() || buffers.back().size_bytes() < bytes) buffers.emplace_back(device, std::bit_ceil(bytes), kind);
   return buffers.back().data();

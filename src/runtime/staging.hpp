@@ -11,18 +11,19 @@
 
 namespace yoke::detail {
 
-/// What a stream keeps beside it. Copies that its device cannot make alone run in side streams of the devices that can,
-/// which fork from the stream and join it again. The streams and pinned buffers are kept for the next such copy.
+/// A stream's helper streams, pinned buffers and scratch memory. A copy that the stream's device cannot make alone runs
+/// in helper streams of the devices that can, which fork from the stream and join it again. Everything is kept for the
+/// next such copy.
 class Staging {
  public:
   static Staging& of(const Stream& stream);
 
-  /// Has `other`, which reaches both sides, make the copy.
+  /// Makes the copy on `other`, which can access both sides.
   void delegate(const BoxCopy& box, const Stream& stream, const Device& other);
-  /// Has `reader` fill one pinned slot while `writer` empties the other.
+  /// Copies through two pinned slots: `reader` fills one while `writer` empties the other.
   void pipeline(const BoxCopy& box, const Stream& stream, const Device& reader, const Device& writer);
 
-  /// Keeps other threads from the scratch memory while `issue` runs.
+  /// Calls `issue` with the stream's scratch memory, and locks other threads out of it meanwhile.
   void lend_scratch(const Device& device, std::size_t bytes, const std::function<void(void*)>& issue);
 
  private:

@@ -10,8 +10,8 @@
 
 namespace yoke {
 
-/// An event is done when all its parts are. Recording reuses a part only if nothing else holds it, so whoever copies
-/// the parts has the event as it was at that moment.
+/// An event is done when all its parts are. Recording reuses a part only if nothing else holds a reference to it, so a
+/// snapshot of the parts is not affected by later recordings.
 struct detail::EventState {
   using Parts = std::vector<std::shared_ptr<EventImpl>>;
 

@@ -7,7 +7,7 @@
 
 namespace yoke::detail {
 
-/// The values, on the stream's device. It waits for the copy.
+/// Copies `values` to a new buffer on the stream's device, and waits for the copy.
 template <class T>
 Buffer upload(const std::vector<T>& values, const Stream& stream) {
   Buffer buffer(stream.device(), values.size() * sizeof(T));

@@ -6,8 +6,8 @@
 namespace yoke::detail {
 namespace {
 
-/// Stays awake a little before a wait, because waking an idle core takes longer than a small kernel does.
-void linger(std::unique_lock<std::mutex>& lock, const auto& is_ready) {
+/// Spins briefly before a blocking wait, because waking an idle core takes longer than a small kernel does.
+void spin_briefly(std::unique_lock<std::mutex>& lock, const auto& is_ready) {
   constexpr Seconds longest(50e-6);
   for (const Stopwatch awake; !is_ready() && awake.elapsed() < longest; lock.lock()) {
     lock.unlock();
@@ -34,10 +34,11 @@ Queue::Ticket Queue::last_ticket() {
 bool Queue::wait(Ticket ticket, Seconds limit) {
   constexpr Seconds longest(1e8);  // an infinite limit would overflow the clock
   std::unique_lock lock(mutex_);
-  // An operation may hold the last handle to its own stream. What was given after it then simply runs later.
+  // An operation may hold the last handle to its own stream, whose destructor then waits here on the serving thread.
+  // That would deadlock, so return at once. The later operations still run afterwards.
   if (done_ >= ticket || server_ == std::this_thread::get_id()) return true;
   if (limit <= Seconds::zero()) return false;
-  linger(lock, [&] { return done_ >= ticket; });
+  spin_briefly(lock, [&] { return done_ >= ticket; });
   const auto entry = awaited_.insert(ticket);
   const auto progress = [this] { return std::pair(done_, progress_count()); };
   for (auto seen = progress(); !reached_.wait_for(lock, std::min(limit, longest), [&] { return done_ >= ticket; });) {
@@ -58,7 +59,7 @@ void Queue::serve() {
   server_ = std::this_thread::get_id();
   const auto has_work = [this] { return closed_ || !operations_.empty(); };
   while (true) {
-    linger(lock, has_work);
+    spin_briefly(lock, has_work);
     pushed_.wait(lock, has_work);
     if (operations_.empty()) break;
     std::function<void()> operation = std::move(operations_.front());
@@ -88,7 +89,8 @@ bool Queue::close() {
   closed_ = true;
   pushed_.notify_one();
   if (done_ == given_) return true;
-  if (server_ != std::this_thread::get_id()) {  // the stream has hung, and the memory that its work uses may soon go
+  // The stream has hung. Drop its remaining work, because the memory that it uses may soon be freed.
+  if (server_ != std::this_thread::get_id()) {
     dropped.resize(operations_.size());
     operations_.swap(dropped);
   }

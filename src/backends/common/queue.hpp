@@ -13,7 +13,8 @@
 
 namespace yoke::detail {
 
-/// A stream's operations, which one thread runs in order. A ticket counts the operations given up to some point.
+/// A stream's operations, which one thread runs in order. A ticket names a point in the queue: it is the number of
+/// operations pushed up to there.
 class Queue {
  public:
   using Ticket = std::uint64_t;
@@ -21,10 +22,10 @@ class Queue {
   Ticket push(std::function<void()> operation);
   [[nodiscard]] Ticket last_ticket();
 
-  /// Sleeps until the operations up to `ticket` have run. False once `limit` passes with none finishing, and with no
-  /// task of any kernel finishing either: this queue may be waiting for another.
+  /// Sleeps until the operations up to `ticket` have run. Returns false if `limit` passes without progress. A task that
+  /// finishes in any kernel of the process counts as progress too, because this queue may be waiting for another.
   bool wait(Ticket ticket, Seconds limit);
-  /// Throws the first exception of the operations up to `ticket`, and forgets it if told to.
+  /// Throws the first exception of the operations up to `ticket`. With `forget`, it also clears that exception.
   void rethrow(Ticket ticket, bool forget);
 
   /// Runs operations on the calling thread until the queue is closed and empty.

@@ -87,7 +87,7 @@ void ThreadedStream::record(EventImpl& event) {
 void ThreadedStream::wait(EventImpl& event) {
   Mark mark = static_cast<ThreadedEvent&>(event).mark();
   if (!mark.queue || mark.queue == queue_ || mark.queue->wait(mark.ticket, Seconds::zero())) return;
-  // The deadline is that of whoever syncs this stream.
+  // This wait has no deadline of its own. The host's sync of this stream has one.
   push([mark = std::move(mark)] { mark.queue->wait(mark.ticket, Seconds(std::numeric_limits<double>::infinity())); });
 }
 

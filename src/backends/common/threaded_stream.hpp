@@ -25,7 +25,7 @@ class ThreadedStream : public StreamImpl {
   void push(std::function<void()> operation) { queue_->push(std::move(operation)); }
 
  private:
-  /// Where operations only start work elsewhere, pushes one that waits for that work.
+  /// For a subclass whose operations only start work elsewhere: pushes an operation that waits for that work.
   virtual void settle() {}
 
   std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();

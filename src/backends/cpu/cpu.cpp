@@ -68,7 +68,8 @@ class CpuDevice final : public detail::DeviceImpl {
 
  private:
   /// Touches every page now. The kernel counts only touched pages as used, so the next allocation would otherwise be
-  /// promised the same memory. Other ranks may be doing the same, so it gives up once the rest no longer fits.
+  /// promised the same memory. Other ranks may be allocating too, so this checks as it goes, and returns false once the
+  /// remaining pages no longer fit.
   bool commit(std::byte* data, std::size_t bytes) {
     constexpr std::int64_t tasks_between_checks = 32;
     std::atomic<bool> fits = true;
@@ -95,7 +96,7 @@ class CpuBackend final : public detail::Backend {
   std::shared_ptr<Backend> split(detail::DeviceImpl& whole, int count) override {
     auto parts = std::make_shared<CpuBackend>(cpus_, shared_from_this());
     for (int index = 0; index < count; ++index) {
-      // Where there are more parts than things to share, neighbours share one.
+      // If there are more partitions than CPUs, neighbouring partitions share one.
       const auto first_of = [&](std::size_t total) { return total * index / count; };
       const auto share_of = [&](std::size_t total) {
         return std::max<std::size_t>(1, total * (index + 1) / count - first_of(total));

@@ -33,7 +33,7 @@ struct Workers::Job {
   std::atomic<std::int64_t> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr error;
-  int helpers = 0;  ///< now at work on it; guarded by the mutex
+  int helpers = 0;  ///< the helper threads that are working on it; guarded by the mutex
 };
 
 Workers::~Workers() {

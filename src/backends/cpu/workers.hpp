@@ -19,8 +19,9 @@ class Workers {
   Workers(int threads, int numa_node) : helpers_(threads - 1), numa_node_(numa_node) {}
   ~Workers();
 
-  /// Runs tasks 0 to `count` - 1, each on whichever thread is free. The caller takes part, so no call ever waits for
-  /// another. The first exception cancels the tasks that have not begun, and is rethrown.
+  /// Runs tasks 0 to `count` - 1, each on whichever thread is free. The calling thread runs tasks too, so a call
+  /// completes even if all the helpers are busy with another. The first exception cancels the tasks that have not
+  /// begun, and is rethrown.
   void run(std::int64_t count, const Task& task, bool urgent = false);
 
  private:

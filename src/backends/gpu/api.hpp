@@ -1,6 +1,6 @@
 #pragma once
 
-// The part of the runtime that CUDA and HIP spell alike but for their prefix.
+// The runtime calls whose names in CUDA and HIP differ only in their prefix.
 
 #include <string_view>
 #include <tuple>
@@ -40,7 +40,7 @@ inline constexpr auto untimed_event = YOKE_GPU_NAME(EventDisableTiming);
 inline constexpr auto not_capturing = YOKE_GPU_NAME(StreamCaptureStatusNone);
 inline constexpr auto relaxed_capture = YOKE_GPU_NAME(StreamCaptureModeRelaxed);
 
-/// A function, with the vendor's name for it, which a failure quotes.
+/// A runtime function together with the vendor's name for it, which error messages quote.
 template <class Function>
 struct Call : Function {
   std::string_view name;
@@ -101,7 +101,7 @@ inline constexpr auto launch_graph = YOKE_GPU_CALL(GraphLaunch);
 
 inline const char* describe(Status status) { return YOKE_GPU_NAME(GetErrorString)(status); }
 inline Status last_error() { return YOKE_GPU_NAME(PeekAtLastError)(); }
-/// So that the caller's own check does not find an error that yoke has dealt with.
+/// Clears the runtime's last error, so that the user's own check does not find one that yoke has handled.
 inline void clear_error() { std::ignore = YOKE_GPU_NAME(GetLastError)(); }
 
 }  // namespace yoke::gpu::api

@@ -15,7 +15,7 @@ struct alignas(16) WideWord {
   std::uint32_t parts[4];
 };
 
-/// All of a thread's loads come before its stores, so that their latencies, which are long over a link, overlap.
+/// A thread issues all its loads before any store, so that their latencies overlap. They are long over a link.
 template <class Word>
 YOKE_FUNCTION void copy_words(const WordBox& box, std::size_t first) {
   Word words[box_copy_words_per_thread]{};

@@ -6,7 +6,7 @@
 
 namespace yoke::gpu {
 
-// Both take simplified boxes, and need the GPU to be current.
+// Both take boxes that have been through `simplified`, and need the GPU to be current.
 void copy_by_engine(const Gpu& gpu, const BoxCopy& box, api::Stream stream);
 void copy_by_kernel(const Gpu& gpu, std::span<const BoxCopy> boxes, api::Stream stream);
 

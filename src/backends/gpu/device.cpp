@@ -61,7 +61,7 @@ class GpuDevice final : public detail::DeviceImpl {
   }
 
   detail::GpuTraits gpu_traits() override {
-    std::call_once(has_traits_, [this] { traits_ = ask_traits(); });  // the driver takes milliseconds to tell a clock
+    std::call_once(has_traits_, [this] { traits_ = ask_traits(); });  // querying a clock rate takes milliseconds
     return traits_;
   }
 
@@ -69,7 +69,7 @@ class GpuDevice final : public detail::DeviceImpl {
     const double share = static_cast<double>(info().processors) / whole().info().processors;
     detail::GpuTraits traits = gpu_->core_traits();
     traits.processors = info().processors;
-    // Two transfers in each cycle, of which a copy achieves nine tenths.
+    // The memory makes two transfers per clock cycle, and a copy achieves about 90% of that peak.
     traits.bytes_per_second =
         share * (0.9 * 2e3 * gpu_->attribute(api::memory_kilohertz) * gpu_->attribute(api::memory_bus_bits) / 8);
     traits.cache_bytes = share * gpu_->attribute(api::cache_bytes);

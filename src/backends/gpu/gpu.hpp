@@ -31,7 +31,7 @@ struct KnownMemory {
   bool reachable;
 };
 
-/// One physical GPU: what its partitions share. Its virtual functions are all that the two vendors do differently.
+/// One physical GPU, shared by its partitions. The virtual functions cover everything that CUDA and HIP do differently.
 class Gpu : public std::enable_shared_from_this<Gpu> {
  public:
   Gpu(const Kernels& kernels, int ordinal);
@@ -55,15 +55,15 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   virtual bool enter() = 0;
   virtual void leave() noexcept = 0;
 
-  /// Adds who made it, how it is told from others, and what compiles its kernels.
+  /// Fills in the vendor-specific parts of `info`: the UUID, PCI address, kernel kind, compiler and libraries.
   virtual void describe(const api::Properties& properties, DeviceInfo& info) const = 0;
   [[nodiscard]] virtual std::string driver_version() const = 0;
-  /// All but its multiprocessors, and the speed and the cache of its memory.
+  /// All traits except `processors`, `bytes_per_second` and `cache_bytes`, which depend on the partition.
   [[nodiscard]] virtual detail::GpuTraits core_traits() const = 0;
-  /// Shares out all the multiprocessors that the driver allows, as evenly as it allows. Throws InputError if there are
-  /// too few.
+  /// Divides all the multiprocessors into `count` partitions, as evenly as the driver allows. Throws InputError if
+  /// there are too few.
   virtual std::vector<Partition> split(int count) = 0;
-  /// The ordinal of the GPU that knows this memory, if any does. Asking takes no memory on any.
+  /// The ordinal of the GPU that owns this memory, if any does. The query allocates no memory on any GPU.
   [[nodiscard]] virtual std::optional<int> owner_of(const void* pointer) const = 0;
   virtual void begin_trace(const char* name) const = 0;
   virtual void end_trace() const noexcept = 0;
@@ -71,7 +71,7 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   // The rest need the GPU to be current.
 
   [[nodiscard]] virtual std::optional<KnownMemory> identify(const void* pointer) const = 0;
-  /// Moves managed memory to `home`, and has it stay there while `readers` use it.
+  /// Prefetches managed memory to the GPU `home`, and advises the driver to keep it there and map it for `readers`.
   virtual void place(void* managed, std::size_t bytes, int home, std::span<const int> readers,
                      api::Stream stream) const = 0;
 
@@ -83,15 +83,16 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   virtual void launch(const detail::GpuKernel& kernel, std::array<unsigned, 3> grid, void** arguments,
                       api::Stream stream) = 0;
 
-  /// Notes that `stream` has just been given a pool's memory to free.
+  /// Records that a free of `pool`'s memory has just been queued in `stream`.
   void note_free(api::Stream stream, std::weak_ptr<std::remove_pointer_t<api::Pool>> pool);
-  /// Has pools return to the driver what has been freed, waiting up to `patience` for frees that are still queued.
+  /// Makes pools return freed memory to the driver. Waits up to `patience` for frees that are still queued.
   void settle_frees(Seconds patience);
 
  protected:
-  /// A kernel that is loaded at its first launch waits for running kernels, and those may be waiting for it.
+  /// Loads yoke's copy kernels in advance, to avoid a deadlock. Loading a kernel at its first launch waits for the
+  /// kernels that are running, and one of those may be spinning until the new kernel has run.
   void load_own_kernels() const;
-  /// For the vendor's destructor, while it can still enter the GPU.
+  /// Destroys the events of pending frees. A subclass's destructor calls this, because it needs the virtual `enter`.
   void forget_frees() noexcept;
 
  private:
@@ -107,10 +108,11 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   std::vector<PendingFree> pending_frees_;
 };
 
-/// The vendor's, for each visible GPU. Throws Unavailable, with the cause, if there is none.
+/// One Gpu of the vendor's subclass for each visible GPU. Throws Unavailable, with the cause, if there is none.
 std::vector<std::shared_ptr<Gpu>> open_gpus(const Kernels& kernels);
 
-/// For `open_gpus`. `masks` are the variables that hide GPUs. They are the driver's to interpret, and so only quoted.
+/// The number of visible GPUs, for `open_gpus`. `masks` names the environment variables that hide GPUs. Only the driver
+/// interprets them; yoke just quotes them in the error if there is no GPU.
 int count_gpus(std::string_view maker, std::initializer_list<const char*> masks);
 
 /// Keeps a GPU current for one scope.
@@ -131,7 +133,7 @@ class Current {
 /// For destructors: does the work with the GPU current, and reports its failure as a notice.
 void clean_up(Gpu& gpu, const auto& work) noexcept {
   std::optional<Current> current;
-  detail::report_failure_of([&] { current.emplace(gpu); });  // such calls also work without, so nothing need leak
+  detail::report_failure_of([&] { current.emplace(gpu); });  // if this fails, still try the work, to avoid a leak
   detail::report_failure_of(work);
 }
 

@@ -21,7 +21,7 @@ struct WordBox {
   std::size_t to_row, to_plane, from_row, from_plane;  ///< pitches
   std::size_t row_words, rows, words;
   unsigned word_bytes;
-  unsigned first_block;  ///< the blocks from here up to the next box's copy this one
+  unsigned first_block;  ///< blocks from this one up to the next box's `first_block` copy this box
 };
 
 /// The kernel's only parameter. Unused boxes have a `first_block` beyond the grid.

@@ -7,7 +7,7 @@
 namespace yoke::gpu {
 namespace {
 
-// How long to wait for queued frees. The work before them may itself be waiting for the caller.
+// How long to wait for queued frees. The wait is bounded because the work ahead of them may be waiting for the caller.
 constexpr Seconds patience(1);
 
 /// Null if `try_allocate` runs out of memory even once the queued frees have happened.
@@ -43,7 +43,7 @@ class DevicePool final : public detail::PoolImpl {
   DevicePool(const DevicePool&) = delete;
   DevicePool& operator=(const DevicePool&) = delete;
 
-  /// The driver recycles a pool's handle, and the next pool would inherit this one's peers.
+  /// Revokes the peers' access first. The driver reuses a pool's handle, and the next pool would inherit these peers.
   ~DevicePool() override {
     detail::report_failure_of([this] {
       std::vector<Gpu*> users(peers_.begin(), peers_.end());
@@ -91,9 +91,8 @@ class DevicePool final : public detail::PoolImpl {
   std::vector<Gpu*> peers_;
 };
 
-/// CUDA 12 has no stream-ordered pinned or managed memory, a vGPU none at all, and ROCm none that peers can share.
-/// So freeing waits for the
-/// stream.
+/// A pool whose `release` waits for the stream and then frees. It is used where stream-ordered allocation is missing:
+/// for pinned and managed memory in CUDA 12, for all memory on a vGPU, and on ROCm, whose pools peers cannot share.
 class BlockingPool final : public detail::PoolImpl {
  public:
   using PoolImpl::PoolImpl;
@@ -110,7 +109,7 @@ class BlockingPool final : public detail::PoolImpl {
   }
 
  private:
-  /// Without pools, access is to all of a GPU's memory. Others may rely on it too, so it is never taken back.
+  /// Without pools, peer access covers all of a GPU's memory. Other code may rely on it too, so it is never revoked.
   void set_access(detail::DeviceImpl& peer, bool enabled) override {
     if (!enabled) return;
     Gpu& owner = gpu_of(device().impl());

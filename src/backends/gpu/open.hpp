@@ -1,6 +1,6 @@
 #pragma once
 
-// The back end for CUDA and for HIP. A build has at most one of the two, whose own part is in the folder of its name.
+// The back end for CUDA and HIP. A build has at most one of the two. What is specific to each is in cuda/ and hip/.
 
 #include <memory>
 #include <string_view>

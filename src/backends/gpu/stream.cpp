@@ -147,7 +147,7 @@ class GpuStream final : public detail::StreamImpl {
 
   std::unique_ptr<detail::Graph> capture(const Stream& self, const std::function<void()>& issue) override {
     const Current current(gpu_);
-    // Relaxed, so that other devices' threads, and allocations on first use, do not void the capture.
+    // Relaxed mode, so that other devices' threads, and allocations on first use, do not invalidate the capture.
     gpu_.call(api::begin_capture, stream_, api::relaxed_capture);
     std::exception_ptr thrown;
     try {

@@ -8,7 +8,7 @@ namespace {
 
 using Bytes = std::vector<std::byte>;
 
-/// Calls `visit(byte, index)` for the bytes past the sound ones, which it counts from 0.
+/// Calls `visit(byte, index)` for each byte after the first `after_bytes`. `index` counts from 0 at the first of them.
 void for_each_damaged(const Damage& damage, const auto& visit) {
   const std::size_t sound = damage.fault.after_bytes;
   std::size_t position = 0;

@@ -13,10 +13,11 @@ namespace yoke::sim {
 struct Damage {
   LinkFault fault;
   Region region;
-  bool to_source;  ///< a kernel loads the box, so it is spoiled only while that runs
+  /// True if a kernel loads the box. It is then corrupted only while that kernel runs, and restored afterwards.
+  bool to_source;
 };
 
-/// Runs `work` as it goes over faulty links. Nothing else may use the damaged sources meanwhile.
+/// Runs `work`, and applies the damage that faulty links would do. Nothing else may use the damaged sources meanwhile.
 void run_damaged(std::span<const Damage> damages, const std::function<void()>& work);
 
 }  // namespace yoke::sim

@@ -12,7 +12,7 @@
 
 namespace yoke::sim {
 
-/// One allocation. Work that uses it holds it, so that even wrong programs never touch memory that has really gone.
+/// One allocation. Work that uses it shares ownership, so even an incorrect program never touches freed host memory.
 struct Block {
   struct Free {
     void operator()(std::byte* memory) const;
@@ -34,10 +34,10 @@ class Heap {
   /// Filled with bytes that are NaN as floats. Null if the device, or the host under it, is full.
   std::shared_ptr<Block> allocate(std::size_t bytes, int charged_to, std::string owner);
   std::shared_ptr<Block> release(void* data);
-  /// Also finds the blocks that were freed last, which are kept so that a use of them can be told from host memory.
+  /// Also finds recently freed blocks. They are kept so that a use after free can be told from a use of host memory.
   [[nodiscard]] std::shared_ptr<Block> find(const void* pointer) const;
   [[nodiscard]] std::size_t free_bytes(int device) const;
-  /// The least that has been free since the last call, which tells the high-water mark.
+  /// The minimum of the free bytes since the last call, which gives the high-water mark.
   std::size_t take_least_free_bytes(int device);
 
  private:

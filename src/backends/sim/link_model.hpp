@@ -18,7 +18,7 @@ struct Transfer {
   int from;
   int to;
   std::size_t bytes;
-  int pinned_by = host;  ///< the device on whose socket an end in the host lies, where that is known
+  int pinned_by = host;  ///< for an end in host memory, the device on whose socket that lies, if known
 };
 
 /// The modelled clock. A transfer has its link's full bandwidth, and takes the first gap in which the link, and every
@@ -29,7 +29,8 @@ class LinkModel {
 
   explicit LinkModel(const Machine& machine) : machine_(machine), sockets_(machine.sockets()) {}
 
-  /// When a transfer that can start at `earliest` ends. No transfer will ever again start before `now`.
+  /// Reserves the resources for a transfer that can start at `earliest`, and returns the time at which it ends. The
+  /// caller promises that no later transfer starts before `now`.
   Seconds book(const Transfer& transfer, Seconds earliest, Seconds now);
   [[nodiscard]] std::size_t bytes_sent(int from, int to) const;
 

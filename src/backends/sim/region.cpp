@@ -19,7 +19,7 @@ std::span<std::byte> Region::row(std::size_t index) const {
 
 bool Region::touches(std::uintptr_t first, std::uintptr_t past_last) const {
   if (past_last <= begin() || first >= end_) return false;
-  // Of the rows that start before the range ends, only the last can reach furthest into it.
+  // Rows rise in address, so it is enough to test the last row that starts before the range ends.
   const std::size_t last_byte = past_last - 1 - begin();
   const std::size_t plane = std::min(last_byte / pitch_.plane, extent_.planes - 1);
   const std::size_t row = std::min((last_byte - plane * pitch_.plane) / pitch_.row, extent_.rows - 1);

@@ -31,7 +31,8 @@ std::string describe_memory(const Access& access) {
 
 std::size_t Scheduler::open_timeline(std::string label) {
   const std::scoped_lock lock(mutex_);
-  // A closed timeline's counts carry on, so clocks that still name it stay true.
+  // Reuse a closed timeline if there is one. Its count carries on, so vector clocks that still refer to it stay
+  // correct.
   const auto id = static_cast<std::size_t>(
       std::ranges::find_if(timelines_, [](const Timeline& timeline) { return timeline.label.empty(); }) -
       timelines_.begin());
@@ -114,7 +115,8 @@ bool Scheduler::has_run(const VectorClock& clock) const {
 }
 
 Scheduler::Timeline* Scheduler::pick(const VectorClock& goal, bool only_needed) {
-  // Staying with one timeline lets it run far ahead of the rest, which a fresh draw for each step seldom does.
+  // Usually stay with the same timeline, so that it can run far ahead of the rest. A fresh draw at each step would
+  // seldom do that.
   const bool stay = random_() % 4 != 0;
   Timeline* picked = nullptr;
   std::uint64_t candidates = 0;
@@ -156,7 +158,7 @@ void Scheduler::run_next(Timeline& timeline, std::unique_lock<std::mutex>& lock)
 
 bool Scheduler::advance(const Point& point, bool may_stop) {
   std::unique_lock lock(mutex_);
-  // The two extremes expose the most: work that runs as late as it may, and work that runs as early.
+  // The two extremes expose the most bugs: running work as late as possible, and as early as possible.
   const bool lazy = random_() % 2 == 0;
   const bool stops = may_stop && random_() % 2 == 0;
   while (!has_run(point.clock)) {

@@ -40,18 +40,18 @@ using VectorClock = std::vector<std::uint64_t>;
 struct Point {
   VectorClock clock;
   Seconds modelled{};
-  bool hung = false;  ///< never reached; the clock then holds what does run
+  bool hung = false;  ///< the point is never reached; `clock` then covers only the work that does run
 };
 
 /// Checks the order of work as it is issued, and runs it only when a host thread waits. Thread-safe.
 ///
-/// Whatever any host thread has seen finish counts as before all that is issued later. It is then forgotten, so a check
-/// costs in proportion to the work that is concurrent with it.
+/// Work that any host thread has seen finish is ordered before everything that is issued later. Its records are then
+/// dropped, so the cost of checking new work is proportional to the work that is concurrent with it.
 class Scheduler {
  public:
   Scheduler(const Machine& machine, std::uint64_t seed) : links_(machine), random_(seed) {}
 
-  /// A stream's place in the vector clocks.
+  /// Adds a timeline for a stream, and returns its index in the vector clocks.
   std::size_t open_timeline(std::string label);
   /// Its work must have finished or hung.
   void close_timeline(std::size_t id);
@@ -61,7 +61,7 @@ class Scheduler {
   void wait(std::size_t id, const Point& point);
   [[nodiscard]] Point end_of(std::size_t id);
 
-  /// Runs all the work before `point`, and by chance some other. False if the point is hung.
+  /// Runs all the work before `point`, and a random amount of other work. Returns false if the point is hung.
   bool finish(const Point& point);
   /// Like `finish`, but may stop early and return false.
   bool poll(const Point& point);
@@ -72,7 +72,7 @@ class Scheduler {
   void check_unused(const Block& block);
   /// Records a violation and throws it.
   [[noreturn]] void violate(const std::string& message);
-  /// Has the next wait of the host throw this, for a violation that was found in a destructor.
+  /// Makes the host's next wait throw this violation. For one that is found in a destructor, which cannot throw.
   void defer(const std::string& message);
 
   [[nodiscard]] std::uint64_t random();

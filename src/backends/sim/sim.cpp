@@ -97,7 +97,8 @@ class SimDevice final : public detail::DeviceImpl {
 
   void release(void* data, std::size_t /*bytes*/, MemoryKind /*kind*/) override {
     const std::shared_ptr<Block> block = world_.heap().release(data);
-    // An exception skips the syncs that a program would have made, and is the error worth seeing.
+    // Skip the check during unwinding: the exception has bypassed the program's syncs, and is the error worth
+    // reporting.
     if (std::uncaught_exceptions() == 0) world_.scheduler().check_unused(*block);
   }
 
@@ -112,7 +113,8 @@ class SimDevice final : public detail::DeviceImpl {
  private:
   static DeviceInfo describe(World& world, int index) {
     const MachineDevice& device = world.machine().device(index);
-    // No simulated device shares memory with another, or with a real one, so none takes the UUID in a file.
+    // A UUID from the topology file is ignored, because equal UUIDs mean shared memory, and a simulated device shares
+    // none.
     return {.backend = "sim",
             .label = fmt::format("sim:{}", index),
             .name = fmt::format("simulated {}", printable(device.name.empty() ? "GPU" : device.name)),

@@ -24,13 +24,13 @@ class World final : public detail::Backend, public detail::KnownWiring {
   [[nodiscard]] const Machine& machine() const override { return machine_; }
   [[nodiscard]] Scheduler& scheduler() { return scheduler_; }
   [[nodiscard]] Heap& heap() { return heap_; }
-  /// Work holds this shared while it runs, and alone if it spoils its sources.
+  /// Running work holds this lock in shared mode, or exclusively if a link fault damages its data.
   [[nodiscard]] std::shared_mutex& memory_mutex() { return memory_mutex_; }
 
-  /// The first fault that touches this many bytes on their way from one device to another.
+  /// The first fault that affects a transfer of `bytes` from one device to another, or null.
   [[nodiscard]] const LinkFault* fault(int from, int to, LinkFault::Mechanism mechanism, std::size_t bytes) const;
 
-  /// Counts one pool's access. Throws DeviceError where a driver would refuse it.
+  /// Records that one more pool of `owner` grants access to `peer`. Throws DeviceError where a driver would refuse.
   void connect(int peer, int owner);
   void disconnect(int peer, int owner);
 
@@ -46,7 +46,7 @@ class World final : public detail::Backend, public detail::KnownWiring {
   std::shared_mutex memory_mutex_;
   std::atomic<std::size_t> waits_ = 0;
   std::mutex peers_mutex_;
-  std::vector<std::map<int, int>> connections_;  ///< for each device, the pools that join it to each peer
+  std::vector<std::map<int, int>> connections_;  ///< for each device and peer, the number of pools that connect them
 };
 
 /// Throws InputError for a fault on a link that the machine does not have.

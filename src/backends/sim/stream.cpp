@@ -147,7 +147,7 @@ class WorkBuilder {
   std::vector<Damage> damages_;
 };
 
-/// Visits every task once, from a random one, in random strides.
+/// Runs every task once, starting at a random one and stepping by a random stride.
 void run_shuffled(std::int64_t tasks, std::uint64_t random, const std::function<void(std::int64_t)>& run) {
   const detail::ScopedDefaultFloatingPoint arithmetic;
   auto task = static_cast<std::int64_t>(random >> 32) % tasks;

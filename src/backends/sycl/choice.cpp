@@ -9,7 +9,7 @@
 namespace yoke::sycl_backend {
 namespace {
 
-/// How many devices of its name its platform shows before it.
+/// The number of devices with the same name that come before this one on its platform.
 std::ptrdiff_t ordinal_of(std::span<const Sighting> all, std::size_t position) {
   return std::ranges::count_if(all.first(position), [&](const Sighting& other) {
     return other.platform == all[position].platform && other.name == all[position].name;
@@ -22,7 +22,7 @@ bool are_one_device(std::span<const Sighting> all, std::size_t first, std::size_
   if (a.platform == b.platform) return false;
   if (a.kind == Sighting::Kind::cpu && b.kind == Sighting::Kind::cpu) return true;
   if (!a.uuid.empty() && a.uuid == b.uuid) return true;
-  // Platforms may make up different UUIDs for one device, so unequal ones are asked last.
+  // Platforms may invent different UUIDs for one device, so compare PCI addresses before trusting unequal UUIDs.
   if (!a.pci_address.empty() && !b.pci_address.empty()) return a.pci_address == b.pci_address;
   if (!a.uuid.empty() && !b.uuid.empty()) return false;
   return a.vendor == b.vendor && a.name == b.name && ordinal_of(all, first) == ordinal_of(all, second);
@@ -33,7 +33,7 @@ bool are_one_device(std::span<const Sighting> all, std::size_t first, std::size_
 Choice choose(std::span<const Sighting> sightings) {
   std::vector<std::size_t> order(sightings.size());
   std::iota(order.begin(), order.end(), 0);
-  // A vendor's own interface has peer access, and OpenCL has none.
+  // Prefer a vendor's own interface, which has peer access, to OpenCL, which has none.
   std::ranges::stable_sort(order, {}, [&](std::size_t position) { return sightings[position].is_opencl; });
 
   const auto family_of = [&](std::size_t position) {

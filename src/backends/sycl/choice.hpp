@@ -20,14 +20,14 @@ struct Sighting {
   Kind kind = Kind::discrete_gpu;
   std::uint32_t vendor = 0;
   std::string name;
-  std::string uuid;  ///< this and the address are empty where the platform does not tell
+  std::string uuid;  ///< this and `pci_address` are empty if the platform does not report them
   std::string pci_address;
   std::size_t memory_bytes = 0;
 };
 
 struct Choice {
   std::vector<std::size_t> listed;  ///< positions of sightings, one for each physical device
-  std::size_t defaults = 0;         ///< how many of the first ones plain `sycl` takes
+  std::size_t defaults = 0;         ///< how many of the first in `listed` the choice "sycl" selects
 };
 
 /// The defaults are the best kind of device, of the vendor whose devices of that kind have the most memory.

@@ -24,8 +24,8 @@ decltype(auto) checked(std::string_view who, std::string_view doing, const auto&
   }
 }
 
-/// A whole device lives in the context that SYCL gives its queues by default, where users' own allocations are too. A
-/// partition has a context of its own, so to the runtime it is a separate device that shares no memory.
+/// A whole device uses the context that SYCL gives its queues by default, which is also where users' own allocations
+/// are. A partition has its own context, so yoke's runtime treats it as a separate device that shares no memory.
 class SyclDevice final : public detail::DeviceImpl {
  public:
   SyclDevice(detail::Backend& backend, DeviceInfo info, sycl::device device, SyclDevice* parent = nullptr);
@@ -33,10 +33,11 @@ class SyclDevice final : public detail::DeviceImpl {
   [[nodiscard]] const sycl::device& native() const { return device_; }
   /// Made at first use.
   const sycl::context& context();
-  /// Whether kernels and queues of this device may be given memory that the runtime lets it reach. Another context's
-  /// pinned and managed memory is for the host alone, and so is another device's managed memory.
+  /// Whether this device's kernels and queues can use memory at `location`, which `reaches` has already accepted. Only
+  /// the host can use another context's pinned memory, or another device's managed memory.
   bool can_address(const detail::Location& location);
-  /// Access to `owner` lasts while any pool has granted it.
+  /// Adds `change` to the number of pools that grant this device access to `owner`. Access is enabled while that is not
+  /// 0.
   void count_access_to(SyclDevice& owner, int change);
 
   std::size_t free_bytes() override;
@@ -55,7 +56,7 @@ class SyclDevice final : public detail::DeviceImpl {
   SyclDevice& physical_;
   std::once_flag context_made_;
   std::optional<sycl::context> context_;
-  std::atomic<std::size_t> allocated_bytes_ = 0;  ///< with that of its partitions
+  std::atomic<std::size_t> allocated_bytes_ = 0;  ///< includes its partitions' allocations
   std::mutex grants_mutex_;
   std::map<const SyclDevice*, int> grants_;
 };

@@ -25,7 +25,8 @@ using sycl::info::partition_property;
 
 int units_of(const sycl::device& device) { return static_cast<int>(device.get_info<ask::max_compute_units>()); }
 
-/// At least `count` sub-devices, or else none: a GPU's tiles or a CPU's sockets, or else equal shares.
+/// Splits a device into a GPU's tiles or a CPU's sockets if there are exactly `count`, and else into equal shares.
+/// Returns at least `count` sub-devices, or none.
 std::vector<sycl::device> sub_devices(const sycl::device& whole, int count) {
   const auto ways = whole.get_info<ask::partition_properties>();
   const auto domains = whole.get_info<ask::partition_affinity_domains>();
@@ -150,7 +151,7 @@ std::shared_ptr<detail::Backend> open() {
     cause = fmt::format("SYCL did not start: {}", error.what());
   }
   if (!backend || backend->size() == 0) {
-    const char* mask = std::getenv("ONEAPI_DEVICE_SELECTOR");  // the runtime's to interpret, so only ever quoted
+    const char* mask = std::getenv("ONEAPI_DEVICE_SELECTOR");  // only quoted in the error; the runtime interprets it
     throw Unavailable(mask == nullptr ? cause : fmt::format("with ONEAPI_DEVICE_SELECTOR=\"{}\", {}", mask, cause));
   }
   detail::watch_pointers(backend);

@@ -35,9 +35,9 @@ struct CopyWords {
 
 /// What a queue may do with one side of a copy.
 enum class Reach {
-  kernel,     ///< anything
-  pageable,   ///< copy it as one block
-  host_only,  ///< nothing, for it is another context's
+  kernel,     ///< any operation
+  pageable,   ///< only a contiguous memcpy
+  host_only,  ///< nothing, because it belongs to another context
 };
 
 /// The queue, as the stream's thread uses it.
@@ -97,7 +97,7 @@ class Feeder {
     });
   }
 
-  /// Has the host move its side to or from pinned memory of this context.
+  /// Copies through a pinned buffer of this context. The host copies the side that the queue cannot use.
   void bounce(const BoxCopy& box, Reach to, Reach from) {
     if (bounce_.size_bytes() == 0) bounce_ = Buffer(device_, bounce_bytes, MemoryKind::pinned);
     const detail::Pieces pieces(box, bounce_bytes);

@@ -15,7 +15,7 @@ inline constexpr LinkType xgmi = 2;
 
 struct Gpu;
 
-/// From the lowest bit: 3 of the function, 5 of the device, 8 of the bus, and the domain.
+/// A PCI address. From the lowest bit: 3 bits of function, 5 of device, 8 of bus, and then the domain.
 using Address = std::uint64_t;
 
 extern "C" {
@@ -25,7 +25,7 @@ Status amdsmi_status_code_to_string(Status status, const char** text);
 Status amdsmi_get_processor_handle_from_bdf(Address address, Gpu** gpu);
 Status amdsmi_topo_get_link_type(Gpu* from, Gpu* to, std::uint64_t* hops, LinkType* type);
 Status amdsmi_topo_get_link_weight(Gpu* from, Gpu* to, std::uint64_t* weight);
-/// In MB/s, of one lane and of all. Only for GPUs that have a link of their own.
+/// In MB/s: `least` is one lane's, and `most` that of all lanes. Works only for GPUs with a direct link.
 Status amdsmi_get_minmax_bandwidth_between_processors(Gpu* from, Gpu* to, std::uint64_t* least, std::uint64_t* most);
 }
 

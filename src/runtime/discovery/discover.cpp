@@ -29,7 +29,7 @@ std::optional<Machine> known_machine(std::span<const Device> devices) {
   return known->machine().select(chosen);
 }
 
-/// As far as the devices themselves tell.
+/// The link as far as the devices' own properties tell, without hwloc or the vendor's library.
 Link plain_link(const Device& from, const Device& to) {
   const DeviceInfo& a = from.info();
   const DeviceInfo& b = to.info();
@@ -40,7 +40,8 @@ Link plain_link(const Device& from, const Device& to) {
   return {.kind = one_device ? LinkKind::local : pcie, .peer_access = from.has_peer_access_to(to)};
 }
 
-/// hwloc and the vendors' libraries are slow to start, and a team and its tuner ask about the same devices.
+/// `add_wiring` with the latest result cached. hwloc and the vendors' libraries are slow to start, and a team and its
+/// tuner ask about the same devices.
 void add_remembered_wiring(Machine& machine, GpuLibraries vendor) {
   static std::mutex mutex;
   static std::optional<std::pair<Machine, Machine>> latest;

@@ -14,7 +14,7 @@ namespace yoke::detail {
 namespace {
 
 using Hwloc = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
-/// A device, then what it hangs from, up to the whole machine.
+/// A device and its ancestors in hwloc's tree, up to the whole machine.
 using Lineage = std::vector<hwloc_obj_t>;
 
 Hwloc load_pci_tree() {

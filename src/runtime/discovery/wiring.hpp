@@ -5,15 +5,15 @@
 
 namespace yoke::detail {
 
-/// A second base for a back end whose devices are those of a given machine, in order, so that there is nothing to find.
+/// A second base class for a back end whose devices are those of a given machine, in order, and so need no discovery.
 class KnownWiring {
  public:
   virtual ~KnownWiring() = default;
   [[nodiscard]] virtual const Machine& machine() const = 0;
 };
 
-/// Asks hwloc and the vendor about a machine whose devices and peer access are known. One that cannot tell costs a
-/// notice. `library` stands in for the vendor's own.
+/// Adds what hwloc and the vendor's library know to a machine whose devices and peer access are already set. If either
+/// fails, a notice says so. `library`, if given, replaces the vendor's.
 void add_wiring(Machine& machine, GpuLibraries vendor, const char* library = nullptr);
 
 // Each source leaves local links alone. If it cannot tell, it throws Unavailable and changes nothing.

@@ -25,7 +25,7 @@ class AmdSmi {
   AmdSmi& operator=(const AmdSmi&) = delete;
   ~AmdSmi() { shut_down_(); }
 
-  /// By address, since the library's own numbering ignores the variables that hide GPUs.
+  /// Finds a GPU by its PCI address, because the library's own numbering ignores the variables that hide GPUs.
   [[nodiscard]] amd_smi::Gpu* gpu_at(const std::string& address) const {
     const auto part = [&](std::size_t from_end, std::size_t digits) {
       return std::stoull(address.substr(address.size() - from_end, digits), nullptr, 16);

@@ -11,8 +11,10 @@ void add_once(std::vector<int>& devices, int device) {
   if (std::ranges::find(devices, device) == devices.end()) devices.push_back(device);
 }
 
-// One event of each kind is enough. Between a wait for one and its next record lies a whole phase, of this exchange's
-// `open` or of another exchange, and a phase returns for all devices before the next starts for any.
+// Each device reuses one `opened` and one `sent` event. A wait refers to the event's latest recording, so reuse is safe
+// if every wait has been issued before the event is recorded again. That holds because a phase returns for all devices
+// before the next starts for any, and a whole phase always lies between the wait and the next recording: `receive` for
+// `opened`, and this exchange's `open` or a phase of another exchange for `sent`.
 class EventExchange final : public Exchange {
  public:
   EventExchange(std::span<const Device> devices, LocalPlan plan) : move_(plan.move), scratch_(std::move(plan.scratch)) {
@@ -48,7 +50,7 @@ class EventExchange final : public Exchange {
     Event sent;
     std::vector<BoxCopy> pushes;
     std::vector<BoxCopy> pulls;
-    std::vector<int> senders;  ///< other devices, as are the receivers
+    std::vector<int> senders;  ///< excludes this device, as does `receivers`
     std::vector<int> receivers;
     bool is_open = false;
   };

@@ -10,7 +10,7 @@
 namespace yoke::detail {
 namespace {
 
-/// Kernels move this much at a time where they can.
+/// Copy kernels move this many bytes at a time where the addresses allow it.
 constexpr std::size_t box_alignment = 16;
 /// Below this, packing a box beside others costs less than a message of its own.
 constexpr std::size_t least_in_place_bytes = 16384;
@@ -30,7 +30,7 @@ Message parcel(Place from, Place to, std::size_t bytes) {
   return {from, to, extent};
 }
 
-/// Lays boxes out in scratch memory that does not exist yet: its places have no memory until `allocate_for`.
+/// Assigns offsets in scratch memory before it is allocated. The places' `memory` is null until `allocate_for` sets it.
 class ScratchLayout {
  public:
   ScratchLayout(int devices, std::size_t header_bytes) : bytes_(devices, round_up(header_bytes, box_alignment)) {}

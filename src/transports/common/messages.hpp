@@ -15,7 +15,7 @@ namespace yoke::detail {
 /// Like Transport::allocate.
 using Allocate = std::function<std::unique_ptr<TeamMemory>(std::span<const std::size_t> bytes)>;
 
-/// Each message as two, which meet in scratch memory of the sender's.
+/// Splits each message into two: one into scratch memory on the sender, and one from there to the target.
 struct Relay {
   Relay(std::span<const Message> messages, int devices, const Allocate& allocate);
 
@@ -24,8 +24,9 @@ struct Relay {
   std::unique_ptr<TeamMemory> scratch;
 };
 
-/// Messages as contiguous parcels. Those from one device to another are packed into one parcel, except that a large
-/// contiguous one travels in place. Every rank computes the same parcels in the same order.
+/// Turns messages into contiguous parcels. All messages from one device to another are packed into one parcel. A
+/// contiguous message travels in place instead if it is large, or if the pair has at most two messages. Every rank
+/// computes the same parcels in the same order.
 struct Packing {
   struct Options {
     bool in_place = true;          ///< false packs every message
@@ -34,9 +35,9 @@ struct Packing {
 
   Packing(std::span<const Message> messages, int devices, const Allocate& allocate, Options options);
 
-  std::vector<Message> packs;    ///< within the sender, before
+  std::vector<Message> packs;    ///< copies within the sender, before the parcels move
   std::vector<Message> parcels;  ///< one row each, and never empty
-  std::vector<Message> unpacks;  ///< within the receiver, after
+  std::vector<Message> unpacks;  ///< copies within the receiver, after the parcels have arrived
   std::unique_ptr<TeamMemory> scratch;
 };
 

@@ -16,13 +16,14 @@ namespace {
 constexpr int no_rank = -1;
 constexpr std::size_t flag_bytes = sizeof(std::uint64_t);
 
-Buffer unraised_alarm(const Device& device) {
+Buffer make_alarm_word(const Device& device) {
   Buffer word(device, sizeof(int), MemoryKind::pinned);
   *word.data<int>() = no_rank;
   return word;
 }
 
-/// Flags are messages too, so that they get connected like the rest. A rank's flag for rank r is word r of its scratch.
+/// Describes the flags as messages, so that the transport connects them like the data. Word r of a rank's scratch is
+/// the flag that rank r writes. Every pair gets a flag in both directions, even if its data goes only one way.
 std::vector<Message> flag_messages(std::span<const Message> messages, const TeamMemory* scratch, int ranks,
                                    bool meet_all) {
   std::set<DevicePair> pairs;
@@ -36,7 +37,8 @@ std::vector<Message> flag_messages(std::span<const Message> messages, const Team
   return flags;
 }
 
-/// Pieces are small enough to spread one halo over the whole GPU.
+/// Cuts this rank's outgoing parcels into puts, one for each block. They are small enough to spread one halo over the
+/// whole GPU.
 std::vector<Put> cut_into_puts(std::span<const Message> parcels, int rank, const PutLink& link) {
   constexpr std::size_t least_piece = std::size_t{2} * 16 * put_threads;
   constexpr std::size_t most_pieces = 4096;
@@ -52,8 +54,9 @@ std::vector<Put> cut_into_puts(std::span<const Message> parcels, int rank, const
   return puts;
 }
 
-// Opening and sending are the same step, with and without puts: tell every partner that this rank has come this far,
-// and wait until they all have. That leaves `receive` only the unpacking, and costs one launch an exchange.
+// `open` and `send` launch the same kernel, without and with puts. It tells every partner that this rank has reached
+// this step, and waits until they all have. After `open`, the partners' targets are therefore free, and after `send`,
+// their data has arrived here. That leaves only the unpacking for `receive`.
 class PutExchange final : public Exchange {
  public:
   PutExchange(const Members& members, std::span<const Message> messages, const PutLink& link,
@@ -74,7 +77,7 @@ class PutExchange final : public Exchange {
       partners.push_back({reinterpret_cast<std::uint64_t*>(link.remote_address(to)),
                           reinterpret_cast<std::uint64_t*>(address(from, rank)), to.device});
     }
-    // Agreeing is also the barrier that keeps any signal from arriving before the flags are cleared.
+    // `agree` is also a barrier, so no partner's signal can arrive before the flags have been cleared.
     members.group->agree([&] {
       const Stream stream(members.local.front());
       fill_bytes(packing_.scratch->data(0), std::byte{0}, members.size() * flag_bytes, stream);
@@ -119,7 +122,7 @@ class PutExchange final : public Exchange {
 }  // namespace
 
 AlarmWatch::AlarmWatch(const Members& members)
-    : silent_rank_(unraised_alarm(members.local.front())),
+    : silent_rank_(make_alarm_word(members.local.front())),
       watchdog_([word = silent_rank_.data<int>(), rank = members.first_local()] {
         const int silent = std::atomic_ref(*word).load();
         return silent == no_rank ? "" : describe_stall(rank, fmt::format("the flag of rank {}", silent));

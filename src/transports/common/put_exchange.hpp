@@ -30,7 +30,7 @@ struct PutLink {
   Allocate allocate;
   /// All ranks call it once, with every message that will be put, before `remote_address`.
   std::function<void(std::span<const Message>)> connect;
-  /// What a Put or a Partner of this rank calls a place of any rank.
+  /// Translates a place on any rank into the address that this rank's kernels use for it in a Put or a Partner.
   std::function<std::byte*(const Place&)> remote_address;
   std::function<void(const PutRound&, const Stream&)> launch;
   bool meet_all = false;  ///< a barrier of all ranks, not just of those that exchange

@@ -6,8 +6,9 @@
 
 namespace yoke::detail {
 
-/// Spins until `arrived()`. Past the deadline it tells the host, which ends the process: to return would let later work
-/// use data that never came. Ranks that share a GPU make progress here when the driver's time slice ends.
+/// Spins until `arrived()`. After the deadline it reports `rank` to the host, which ends the process. It keeps spinning
+/// meanwhile, because returning would let later work use data that never arrived. If ranks share a GPU, the awaited
+/// rank gets to run when the driver ends this rank's time slice.
 template <class Arrived>
 __device__ void await(Arrived arrived, int rank, const Alarm& alarm) {
   if (arrived()) return;
@@ -19,7 +20,8 @@ __device__ void await(Arrived arrived, int rank, const Alarm& alarm) {
   }
 }
 
-/// The block's threads pass as many whole words as there are to `store`, and return the rest of the put.
+/// The block's threads copy as many whole `Word`s as the put holds, through `store`, or none if it is misaligned.
+/// Returns the part of the put that remains.
 template <class Word, class Store>
 __device__ Put put_words(const Put& put, Store store) {
   const auto addresses = reinterpret_cast<std::uintptr_t>(put.to) | reinterpret_cast<std::uintptr_t>(put.from);
@@ -31,8 +33,13 @@ __device__ Put put_words(const Put& put, Store store) {
   return {put.to + done, put.from + done, put.bytes - done, put.rank};
 }
 
-/// A whole exchange in one launch. Each block makes one put; the last to finish signals the partners and waits for
-/// them. `Link::signal` must order all earlier puts before the flag.
+/// Does a whole exchange in one launch. Each block makes one put, and the last block to finish signals the partners and
+/// waits for them. `Link::signal` must order all earlier puts before the flag.
+///
+/// The wait cannot deadlock. Within this GPU, only the last block spins, after all the others have made their puts, so
+/// it keeps none of them from being scheduled. Between ranks, partnership is mutual and each rank signals all its
+/// partners before it waits for any, so the waits form no cycle. Flags only increase and are compared with >=, so a
+/// partner that has already gone on to the next step still counts as arrived.
 template <class Link>
 __global__ void put_and_meet(const PutRound round) {
   if (blockIdx.x < round.put_count) Link::put(round.puts[blockIdx.x]);

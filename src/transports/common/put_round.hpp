@@ -1,6 +1,7 @@
 #pragma once
 
-// What one launch of `put_and_meet` does. Plain C data, since it also crosses into the NVSHMEM module.
+// The arguments of one launch of `put_and_meet`. They are plain C data, because they also cross into the NVSHMEM
+// module.
 
 #include <cstddef>
 #include <cstdint>
@@ -17,7 +18,7 @@ struct Put {
   int rank;
 };
 
-/// A rank to meet: each writes the step that it has reached to a flag in the other's memory.
+/// A rank to synchronise with. Each of the two writes the step that it has reached to a flag in the other's memory.
 struct Partner {
   std::uint64_t* their_flag;
   std::uint64_t* our_flag;
@@ -27,7 +28,7 @@ struct Partner {
 /// How a kernel reports a wait that has lasted too long.
 struct Alarm {
   std::uint64_t patience_ns;
-  int* silent_rank;  ///< in pinned memory
+  int* silent_rank;  ///< in pinned memory; the kernel writes the rank that it is waiting for
 };
 
 struct PutRound {

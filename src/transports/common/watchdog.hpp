@@ -15,14 +15,15 @@ class Watchdog {
   /// A thread of its own calls `complaint` many times a second. Any answer but "" is printed, and ends the process.
   explicit Watchdog(std::function<std::string()> complaint);
 
-  /// Complains if it is still alive at the deadline.
+  /// A watchdog that ends the process, naming `call`, unless it is destroyed before the deadline.
   static Watchdog during(int rank, const char* call);
 
  private:
   std::jthread thread_;
 };
 
-/// The deadline of a wait in a kernel. It passes before the host's wait for that kernel does, which knows less.
+/// The deadline of a wait inside a kernel. It is shorter than that of the host's wait for the kernel, so that the error
+/// comes from the kernel, which knows which rank is late.
 inline Seconds kernel_timeout() { return 0.9 * timeout(); }
 
 /// The message for a rank whose kernel has waited too long for `others`, such as "rank 3".

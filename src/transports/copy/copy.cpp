@@ -48,7 +48,8 @@ class CopyTransport final : public Transport {
     if (always_stage_) return true;
     const std::string fault = pools_.connect(pair, Mechanism::copy);
     if (fault.empty()) return false;
-    // Many machines have pairs without access. Only a link that promised it and then failed is news.
+    // Many machines have pairs without peer access, so only a link that advertised access and then failed gets a
+    // notice.
     const bool promised = members_->local[pair.from].has_peer_access_to(members_->local[pair.to]);
     if (staged_pairs_.insert(pair).second && promised) notice(fault + "; that direction is staged through the host");
     return true;

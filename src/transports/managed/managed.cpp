@@ -11,8 +11,8 @@
 namespace yoke::detail {
 namespace {
 
-// A receiver loads from an outbox that the sender fills, and not from the sources. The sender may then overwrite those
-// without waiting for its readers, and only the outbox's pages are mapped on other devices.
+// The sender copies its data to an outbox, and the receiver loads from there. The sender can therefore overwrite its
+// sources without waiting for the receivers, and only the outbox's pages are mapped on other devices.
 class ManagedTransport final : public Transport {
  public:
   explicit ManagedTransport(std::shared_ptr<Members> members) : members_(std::move(members)) {}

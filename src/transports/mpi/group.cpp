@@ -12,7 +12,8 @@
 namespace yoke::detail {
 namespace {
 
-/// MPI counts in 32 bits. Pieces also show progress in a long transfer.
+/// Long messages go in pieces of this size, because MPI's counts have 32 bits. Each finished piece also counts as
+/// progress against the deadline.
 constexpr std::size_t most_bytes = std::size_t{256} << 20;
 /// A wait that has lasted this long starts to answer roll calls.
 constexpr Seconds long_wait(0.1);
@@ -142,7 +143,9 @@ void MpiGroup::answer_roll_calls() {
   if (const int caller = take_signal(call_tag); caller >= 0) signal(caller, answer_tag);
 }
 
-// A stalled rank holds up its neighbours, and they theirs. Those that merely wait still answer, which singles it out.
+// Finds the rank that caused a timeout. A stalled rank holds up its neighbours, and they hold up theirs, so the rank
+// that this one waited for may be innocent. This signals every rank. Those that are merely waiting answer from inside
+// `wait`, so the ones that stay silent are the cause.
 std::string MpiGroup::call_roll() {
   std::set<int> silent;
   for (int other = 0; other < size_; ++other) {

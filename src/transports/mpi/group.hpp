@@ -40,7 +40,8 @@ class MpiGroup final : public ProcessGroup {
   // These take any number of bytes.
   void start_send(std::span<const std::byte> data, int to, Tag tag, Requests& requests);
   void start_receive(std::span<std::byte> data, int from, Tag tag, Requests& requests);
-  /// Throws Timeout, naming `what` and the ranks that do not answer, once none has completed for `limit`.
+  /// Waits for all the requests. If none completes for `limit`, throws Timeout, naming `what` and the ranks that do not
+  /// answer.
   void wait(std::span<MPI_Request> requests, std::string_view what, Seconds limit = timeout());
 
  private:

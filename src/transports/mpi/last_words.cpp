@@ -1,5 +1,5 @@
-// Lets a job print once an error that all its ranks have. Nothing here may wait for ever, since the other ranks may be
-// anywhere. When in doubt, a rank speaks.
+// Lets a job print an error once when all its ranks have it. No wait here may be unbounded, because the other ranks may
+// be doing anything. When in doubt, a rank prints its own error.
 
 #include <cstdlib>
 #include <functional>
@@ -19,8 +19,9 @@ namespace {
 constexpr int last_words_tag = 32767;  // the largest that every MPI has
 constexpr Seconds start_patience(8);
 
-/// A message to another host leaves only while MPI is being called, and MPI_Finalize does not see to that.
-void tell_the_others(const std::size_t& words, int ranks) {
+/// Sends the hash of rank 0's error to the other ranks, and polls until it has left. A message to another host makes
+/// progress only during MPI calls, and MPI_Finalize does not flush it.
+void send_error_hash(const std::size_t& words, int ranks) {
   std::vector<MPI_Request> requests(ranks - 1);
   for (int other = 1; other < ranks; ++other)
     MPI_Isend(&words, sizeof words, MPI_BYTE, other, last_words_tag, MPI_COMM_WORLD, &requests[other - 1]);
@@ -41,7 +42,7 @@ bool rank_zero_has(std::size_t error) {
   if (size == 1) return defers_to_rank_zero();  // MPI has not found the other ranks
   if (rank == 0) {
     words = error;
-    tell_the_others(words, size);
+    send_error_hash(words, size);
     return false;
   }
   for (const Deadline deadline(last_words_patience); !Door::any_is_broken() && deadline.pause();) {
@@ -54,8 +55,9 @@ bool rank_zero_has(std::size_t error) {
   return false;
 }
 
-/// Starts MPI only to ask. Its start and end wait for all ranks, so they get a thread that can be left behind.
-bool ask_in_an_mpi_of_its_own(std::size_t error) {
+/// Starts MPI just to compare errors with rank 0. MPI_Init and MPI_Finalize wait for all ranks, so they run on a
+/// detached thread that can be abandoned.
+bool start_mpi_and_compare(std::size_t error) {
   static const Deadline deadline(start_patience);
   static std::future<void> ended;
   std::promise<bool> answer;
@@ -82,9 +84,9 @@ bool rank_zero_reports(std::string_view error) {
   const std::size_t words = std::hash<std::string_view>{}(error);
   if (mpi_is_running()) return rank_zero_has(words);
   if (mpi_has_ended()) return false;
-  // Open MPI's mpirun would end this rank unheard, if another exited without starting MPI.
+  // If another rank exited without starting MPI, Open MPI's mpirun would kill this one before it printed its error.
   if (launch.by == Launch::By::open_mpi || !why_mpi_cannot_start().empty()) return defers_to_rank_zero();
-  static const bool answer = ask_in_an_mpi_of_its_own(words);
+  static const bool answer = start_mpi_and_compare(words);
   return answer;
 }
 

@@ -13,11 +13,11 @@ int number_in(const char* variable) {
   return text == nullptr ? 0 : static_cast<int>(std::strtol(text, nullptr, 10));
 }
 
-/// An mpirun within a Slurm job passes Slurm's variables on, so its own come first.
+/// An mpirun within a Slurm job passes Slurm's variables on, so mpirun's own variables are checked first.
 Launch read_launch() {
   if (const int ranks = number_in("OMPI_COMM_WORLD_SIZE"); ranks > 0)
     return {Launch::By::open_mpi, ranks, number_in("OMPI_COMM_WORLD_RANK")};
-  if (const int on_host = number_in("MPI_LOCALNRANKS"); on_host > 0) {  // MPICH's, which may tell only this much
+  if (const int on_host = number_in("MPI_LOCALNRANKS"); on_host > 0) {  // MPICH's launcher may set nothing else
     return {Launch::By::other, std::max(on_host, number_in("PMI_SIZE")),
             std::max(number_in("PMI_RANK"), number_in("PMI_ID"))};
   }
@@ -39,7 +39,8 @@ Launch this_launch() {
 bool defers_to_rank_zero() {
   const Launch launch = this_launch();
   if (launch.rank == 0) return false;
-  // Open MPI ends this rank if rank 0 fails too. Others may end rank 0 when this one exits, before it has spoken.
+  // Open MPI kills this rank if rank 0 fails too, so a rank that survives the wait must report. Other launchers may
+  // kill rank 0 as soon as this rank exits, so wait for rank 0 to print, and leave the report to it.
   const bool is_ended_anyway = launch.by == Launch::By::open_mpi;
   std::this_thread::sleep_for(is_ended_anyway ? last_words_patience : Seconds(1));
   return !is_ended_anyway;

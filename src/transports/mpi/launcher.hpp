@@ -12,7 +12,7 @@ struct Launch {
   By by = By::nothing;
   int ranks = 0;  ///< 0 for an ordinary process: one that is the only task of its `srun`, or has YOKE_ALONE=1
   int rank = 0;
-  bool is_set_apart = false;  ///< by YOKE_ALONE, from other ranks
+  bool is_set_apart = false;  ///< YOKE_ALONE has detached it from other ranks
 };
 
 Launch this_launch();

@@ -20,7 +20,7 @@
 namespace yoke::detail {
 namespace {
 
-/// A simulated device stands in for a GPU that it would help.
+/// Whether GPU-aware MPI would save staging for this device. A simulated device counts, since it stands in for a GPU.
 bool gpu_awareness_helps(const Device& device) {
   return device.info().libraries != GpuLibraries::none || device.info().modelled_time;
 }
@@ -32,8 +32,9 @@ bool is_on(const char* variable) {
 
 std::string_view name_of(GpuLibraries libraries) { return libraries == GpuLibraries::rocm ? "ROCm" : "CUDA"; }
 
-/// By extensions of MPICH and Open MPI. The library that runs may not be the one that yoke was built with.
-bool claims_to_know(GpuLibraries libraries) {
+/// Asks MPI whether it is GPU-aware, through extensions of MPICH and Open MPI. They are looked up at run time, because
+/// the library that runs may not be the one that yoke was built with.
+bool reports_gpu_awareness(GpuLibraries libraries) {
   const bool is_rocm = libraries == GpuLibraries::rocm;
   const SharedLibrary program = SharedLibrary::program();
   // MPICH before 4.0 has the second call too, and fails an assertion in it.
@@ -52,7 +53,7 @@ bool mpi_reaches(const Device& device) {
   if (!gpu_awareness_helps(device) || is_on("YOKE_STAGE_MPI")) return false;
   if (is_on("SKIP_CUDA_AWARENESS_CHECK")) return true;
   const ScopedDevice current(device);
-  return device.info().libraries != GpuLibraries::none && claims_to_know(device.info().libraries);
+  return device.info().libraries != GpuLibraries::none && reports_gpu_awareness(device.info().libraries);
 }
 
 void pass_parcels(MpiGroup& group, std::span<const Parcel> outgoing, std::span<const Parcel> incoming,
@@ -64,8 +65,9 @@ void pass_parcels(MpiGroup& group, std::span<const Parcel> outgoing, std::span<c
   group.wait(requests, "an exchange");
 }
 
-// MPI knows nothing of streams. So `send` only marks the point in the stream, and `receive` waits for it on the host:
-// by then the sources are ready, and the targets are free because this rank posts its own receives.
+// MPI knows nothing of streams, so `send` only packs and records an event, and `receive` waits for that event on the
+// host before it calls MPI. By then the sources are ready. `open` has nothing to do, because nothing is written to this
+// rank's targets until it posts its own receives.
 class MpiExchange final : public Exchange {
  public:
   MpiExchange(std::shared_ptr<MpiGroup> group, const Device& device, Packing packing)

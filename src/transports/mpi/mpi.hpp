@@ -10,7 +10,8 @@ TransportKind mpi_transport();
 /// The group of all ranks, if `mpirun` or `srun` started this process, and otherwise null.
 std::shared_ptr<ProcessGroup> join_launched_ranks();
 
-/// For a process that is ending with `error`: whether it is another rank than 0, and rank 0 has the same.
+/// For a process that is exiting with `error`: whether it can stay silent, because it is not rank 0 and rank 0 reports
+/// the same error.
 bool rank_zero_reports(std::string_view error);
 
 }  // namespace yoke::detail

@@ -28,8 +28,8 @@ Doors& doors() {
   return *doors;
 }
 
-/// Under an srun without PMIx, other MPIs start each task alone. Open MPI 4 aborts, unless it was built with Slurm's or
-/// Cray's own PMI library. Both questions may be asked before MPI starts.
+/// Whether this MPI aborts under an srun without PMIx. Open MPI 4 does, unless it was built with Slurm's or Cray's own
+/// PMI library. Other MPIs start each task alone. The MPI calls here are all allowed before MPI_Init.
 bool aborts_without_pmix() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
   int length = 0;
@@ -44,8 +44,9 @@ bool aborts_without_pmix() {
   return std::ranges::none_of(std::array{"opal_pmix_s1", "opal_pmix_s2", "opal_pmix_cray"}, has_component);
 }
 
-/// MPI_Init waits for every rank, without a limit or a word. A rank may rightly be late, so this only gives a notice.
-Watchdog remark_on_a_long_start() {
+/// MPI_Init waits for every rank, silently and without a deadline. A rank may have a good reason to be late, so this
+/// only gives a notice.
+Watchdog warn_if_start_is_slow() {
   return Watchdog([deadline = Deadline(Seconds(10)), told = false]() mutable {
     const Launch launch = this_launch();
     if (launch.rank == 0 && deadline.expired() && !std::exchange(told, true))
@@ -63,7 +64,8 @@ void check_thread() {
   throw InputError("only the thread that started MPI may call it; use yoke there, or ask for MPI_THREAD_SERIALIZED");
 }
 
-/// MPI_Finalize first deletes the attributes of MPI_COMM_SELF, whoever calls it.
+/// Makes MPI_Finalize call `Door::leave_all`, even if the user's program is the one that calls it. This works because
+/// MPI_Finalize starts by deleting the attributes of MPI_COMM_SELF.
 void leave_doors_on_finalize() {
   const auto on_delete = [](MPI_Comm, int, void*, void*) {
     Door::leave_all();
@@ -112,7 +114,7 @@ void start_mpi() {
   static std::once_flag once;
   std::call_once(once, [] {
     if (!mpi_is_running()) {
-      const Watchdog remark = remark_on_a_long_start();
+      const Watchdog remark = warn_if_start_is_slow();
       int provided = 0;
       check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "MPI_Init_thread");
       std::atexit([] {

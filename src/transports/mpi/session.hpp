@@ -26,13 +26,17 @@ bool mpi_has_ended();
 
 [[noreturn]] void abort_mpi(std::string_view reason);
 
-/// Where the ranks of a group meet before each call. One that leaves says so here too, with no call, and MPI does not
-/// end until the rest have answered. So a rank that waits at the door needs no deadline.
+/// The rendezvous of a group's ranks before each collective call: an all-gather of the call's name.
+///
+/// A rank that leaves the group joins that all-gather too, with an empty name, and does not finalise MPI until the
+/// others have joined it. A rank that waits here therefore always learns either that the others have arrived or that
+/// one has left, and needs no deadline.
 class Door {
  public:
   /// All ranks of `comm` call this. The door lasts until every rank has left it.
   static std::shared_ptr<Door> open(MPI_Comm comm);
-  /// For a process that is ending: leaves all doors and waits for the other ranks. Aborts if that strands one.
+  /// For a process that is exiting: leaves all doors and waits for the other ranks. Aborts the job if another rank has
+  /// gone on to a call that can now never complete.
   static void leave_all();
   /// Whether this process is known to be out of step with others, so that the job may be aborted at any moment.
   static bool any_is_broken();
@@ -43,17 +47,17 @@ class Door {
   MPI_Request& arrive(std::string_view call);
   /// Throws unless all ranks came to the same call.
   void check_arrivals();
-  /// Never waits.
+  /// Announces that this rank has left the group. Never waits.
   void leave();
   /// Records that the ranks are out of step for good, so that the job is aborted when this process ends.
   void break_down(const std::string& reason);
-  /// Throws what closed the door, if anything has.
+  /// If the door is closed, throws Error with the reason.
   void check_open() const;
 
  private:
   using Name = std::array<char, 64>;
 
-  /// Whether the others have answered this rank's leaving, or never will.
+  /// Whether the all-gather that `leave` started has completed, or never will.
   bool is_settled();
 
   MPI_Comm comm_ = MPI_COMM_NULL;

@@ -43,8 +43,9 @@ void NcclCommunicator::connect(std::vector<Parcel> outgoing, std::vector<Parcel>
   });
 }
 
-// A call that fails on one rank can leave the others inside it for ever. So it gets a thread, while the ranks keep
-// meeting to hear of a failure. Aborting then releases that thread, or else it is left behind.
+// Runs an NCCL call on all ranks, and throws Unavailable on all if it fails on any. A failure on one rank can leave the
+// others blocked in the call for ever. So the call runs on its own thread, while the calling threads keep exchanging
+// their status. After a failure, aborting the communicator releases the blocked thread, or else it is abandoned.
 void NcclCommunicator::attempt_on_all(const char* call, std::function<void()> work) {
   std::packaged_task<std::string()> task([device = device_, work = std::move(work)]() mutable -> std::string {
     try {
@@ -135,7 +136,7 @@ void NcclCommunicator::exchange(std::span<const Parcel> outgoing, std::span<cons
 
 std::string NcclCommunicator::async_error() const {
   const std::unique_lock lock(in_use_, std::try_to_lock);
-  if (!lock || comm_ == nullptr) return "";  // the caller must stay free to see a stall
+  if (!lock || comm_ == nullptr) return "";  // never blocks, so that the watchdog can still detect a stall
   ncclResult_t error = ncclSuccess;
   nccl_.async_error(comm_, &error);
   constexpr int in_progress = 7;  // which older headers have no name for

@@ -27,8 +27,9 @@ class NcclCommunicator : public std::enable_shared_from_this<NcclCommunicator> {
 
   /// Memory that NCCL can send from and receive into without its own staging.
   [[nodiscard]] Buffer allocate_registered(std::size_t bytes);
-  /// NCCL connects two ranks in their first exchange, which blocks the host and can fail. So this makes one, of a byte
-  /// for each parcel. All ranks call it. If it fails on any, all abort the communicator and throw Unavailable.
+  /// Connects the ranks by exchanging one byte for each parcel. NCCL connects two ranks during their first exchange,
+  /// which blocks the host and can fail, so that is best done in advance. All ranks call this. If it fails on any, all
+  /// abort the communicator and throw Unavailable.
   void connect(std::vector<Parcel> outgoing, std::vector<Parcel> incoming);
   /// Issues all the sends and receives as one group.
   void exchange(std::span<const Parcel> outgoing, std::span<const Parcel> incoming, const Stream& stream) const;
@@ -42,7 +43,7 @@ class NcclCommunicator : public std::enable_shared_from_this<NcclCommunicator> {
   Device device_;
   std::shared_ptr<ProcessGroup> group_;
   std::atomic<ncclComm_t> comm_ = nullptr;  ///< null again once aborted
-  mutable std::mutex in_use_;               ///< NCCL allows one thread at a time, and watchdogs have their own
+  mutable std::mutex in_use_;               ///< NCCL allows one thread at a time, and watchdog threads call it too
 };
 
 }  // namespace yoke::detail

@@ -17,8 +17,10 @@
 namespace yoke::detail {
 namespace {
 
-/// Gives NCCL's kernel, which would wait for ever, a deadline. The stream marks a byte of pinned memory before and
-/// after it, by copies that ride along with the packing and that a graph replays too.
+/// Puts a deadline on NCCL's kernel, which would otherwise wait for ever. The stream sets a byte of pinned memory to
+/// `busy` before the kernel and to `idle` after it. Those writes are extra boxes in the pack and unpack launches, so a
+/// graph replays them too. The watchdog thread changes `busy` to `seen_busy`. If the byte stays `seen_busy` until the
+/// deadline, the stream has written nothing since, and is stuck in that one exchange.
 class StallWatch {
  public:
   StallWatch(const Device& device, const NcclCommunicator& communicator, int rank, const std::vector<int>& partners)
@@ -58,7 +60,8 @@ class StallWatch {
   std::optional<Watchdog> watchdog_;
 };
 
-// A receive starts only when the receiver's own stream has come to `send`, so opening takes no work.
+// `open` has nothing to do, because NCCL writes to a rank's targets only once that rank's own stream has reached
+// `send`.
 class NcclExchange final : public Exchange {
  public:
   NcclExchange(const Members& members, std::shared_ptr<NcclCommunicator> communicator, Packing packing)
@@ -146,8 +149,8 @@ class NcclTransport final : public Transport {
   bool registered_;
 };
 
-/// NCCL refuses two ranks at one PCI address, as the slices of a MIG are too. That holds only within what it takes for
-/// one host, which NCCL_HOSTID overrides.
+/// NCCL refuses two ranks on one host whose GPUs have the same PCI address, which includes MIG slices of one GPU.
+/// NCCL_HOSTID overrides what it takes for the host.
 std::string shared_gpu(const Members& members) {
   const char* host_id = std::getenv("NCCL_HOSTID");
   const Member& own = members.all[members.first_local()];

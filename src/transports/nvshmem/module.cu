@@ -46,8 +46,9 @@ const char* make_id(YokeNvshmemId* id) {
   return nullptr;
 }
 
-// NVSHMEM's collective launch keeps all blocks resident, for kernels whose blocks wait. Here only the last one polls,
-// once the rest have finished, and a plain launch also allows more blocks than fit.
+// Kernels that wait normally need NVSHMEM's collective launch, which keeps all their blocks resident. A plain launch is
+// safe here, because only the last block waits, after the rest have finished their puts. It also allows more blocks
+// than fit on the GPU at once.
 const char* launch(const PutRound* round, bool by_blocks, void* stream) {
   const auto kernel = by_blocks ? put_and_meet<ByBlocks> : put_and_meet<ByThreads>;
   kernel<<<round->put_count == 0 ? 1 : round->put_count, put_threads, 0, static_cast<cudaStream_t>(stream)>>>(*round);

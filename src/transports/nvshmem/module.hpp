@@ -12,11 +12,12 @@ struct YokeNvshmemId {
   unsigned char bytes[128];
 };
 
-/// Results are null, or name the failure.
+/// The functions that return a string return null on success, and otherwise describe the failure.
 struct YokeNvshmem {
   const char* (*make_id)(YokeNvshmemId* id);
   const char* (*launch)(const yoke::detail::PutRound* round, bool by_blocks, void* stream);
-  /// `start` reports success even where the ranks cannot reach each other. The next call would then end the process.
+  /// Check this after `start`, which reports success even if the ranks cannot reach each other. Any other call would
+  /// then end the process.
   bool (*is_running)();
   // All ranks call the rest.
   const char* (*start)(const YokeNvshmemId* id, int rank, int ranks);

@@ -27,8 +27,8 @@ constexpr const char* unable_to_start =
     "NVSHMEM did not start; it needs peer access or an RDMA network between all ranks, and NVSHMEM_DEBUG=INFO says "
     "more";
 
-/// The module in lib/yoke beside the program's folder or the one above. Else the loader searches the program's run
-/// path, to which the CMake target adds yoke's own lib/yoke.
+/// Looks for the module in ../lib/yoke and ../../lib/yoke, relative to the program. Failing that, returns its bare
+/// name, and the loader searches the program's run path, to which yoke's CMake target adds its own lib/yoke.
 std::filesystem::path module_path() {
   std::filesystem::path name = "libyoke_nvshmem.so";
   std::error_code ignored;
@@ -90,7 +90,8 @@ NvshmemSession::NvshmemSession(const Members& members)
       device_(members.local.front()),
       group_(members.group),
       processes_(identify_processes(members)) {
-  // The heap grows on demand, up to the first of these. Where the driver cannot do that, it has the second's size.
+  // The heap grows on demand, up to NVSHMEM_MAX_MEMORY_PER_GPU. Where the driver cannot grow it, it has the fixed size
+  // NVSHMEM_SYMMETRIC_SIZE.
   const std::size_t free_before = free_on_all(members);
   const std::size_t largest =
       std::ranges::max(group_->all_gather_values<std::size_t>({&device_.info().memory_bytes, 1}));
@@ -150,8 +151,8 @@ void NvshmemSession::launch(const PutRound& round, bool by_blocks, const Stream&
   check(device_, module_.launch(&round, by_blocks, stream.native()));
 }
 
-// NVSHMEM's threads must stop before CUDA does, and stopping them is a barrier. If this rank is ending early,
-// `await_exit` aborts the job, where the barrier would hang it.
+// NVSHMEM's threads must stop before CUDA shuts down, and stopping them is a barrier. If this rank is exiting early,
+// that barrier would hang the job, so `await_exit` comes first and aborts it instead.
 void NvshmemSession::finish() {
   group_->await_exit();
   const ScopedDevice current(device_);

@@ -19,7 +19,8 @@ class NvshmemSession {
   static std::string obstacle(const Members& members);
   static NvshmemSession& join(const Members& members);
 
-  /// The same size on every rank. Destroying the buffer is local: a later call frees what all ranks have let go.
+  /// `bytes` is the same on every rank. Freeing NVSHMEM memory is collective, so destroying the buffer only marks it as
+  /// unused. A later call frees the blocks that all ranks have released.
   [[nodiscard]] Buffer allocate(const Members& members, std::size_t bytes);
 
   void launch(const PutRound& round, bool by_blocks, const Stream& stream) const;
@@ -40,7 +41,7 @@ class NvshmemSession {
   std::shared_ptr<ProcessGroup> group_;
   std::vector<std::string> processes_;
   std::list<Block> blocks_;
-  std::size_t spare_bytes_ = 0;  ///< an estimate of the heap's room: it grows, and never gives memory back
+  std::size_t spare_bytes_ = 0;  ///< an estimate of the free space in the heap, which grows but never shrinks
 };
 
 }  // namespace yoke::detail

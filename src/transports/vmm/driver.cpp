@@ -11,14 +11,15 @@
 namespace yoke::detail {
 namespace {
 
-/// Every call has kept its form from its member's version up to this one.
+/// The version of the driver API to ask for. No call's signature has changed between the version in its member's type
+/// and this one.
 constexpr unsigned driver_version = 12010;
 
 template <class Function>
 void look_up(Function& function, const char* name) {
   void* address = nullptr;
   if (cudaGetDriverEntryPointByVersion(name, &address, driver_version, cudaEnableDefault, nullptr) != cudaSuccess) {
-    cudaGetLastError();  // or the program's next check of a launch would find it
+    cudaGetLastError();  // clears the error, which the program's next check of a launch would find
   }
   if (address == nullptr) throw Unavailable(fmt::format("the NVIDIA driver lacks {}; update it", name));
   function = reinterpret_cast<Function>(address);

@@ -53,8 +53,8 @@ std::size_t mappable_bytes(const Device& device, std::size_t bytes, CUmemAllocat
 /// Memory on `device` that can be shared by this type of handle. Throws OutOfMemory.
 VmmHandle create_memory(const Device& device, std::size_t bytes, CUmemAllocationHandleType type);
 
-/// Addresses at which `device` can read and write the whole of `handle`, which the mapping keeps. Those of a
-/// multicast object must be aligned to its granularity, which the default need not be.
+/// An address range at which `device` can read and write the whole of `handle`. The mapping keeps the handle alive. For
+/// a multicast object, pass its granularity as `alignment`, because the default may be too small.
 using VmmMapping = std::shared_ptr<std::byte>;
 VmmMapping map_memory(const Device& device, const VmmHandle& handle, std::size_t bytes, std::size_t alignment = 0);
 

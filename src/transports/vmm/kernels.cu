@@ -36,7 +36,7 @@ __device__ void store_to_everyone([[maybe_unused]] std::uint64_t* address, [[may
       (asm volatile("multimem.st.relaxed.sys.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");), (__trap();))
 }
 
-/// Orders the block's accesses before this against those after, whichever of the two addresses they use.
+/// Orders the block's earlier accesses before its later ones, whether they use the multicast address or the rank's own.
 __device__ void fence_both_addresses() {
   NV_IF_TARGET(NV_PROVIDES_SM_90, (asm volatile("fence.proxy.alias;" :: : "memory");))
   __threadfence_system();

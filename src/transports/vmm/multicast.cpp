@@ -14,8 +14,11 @@
 namespace yoke::detail {
 namespace {
 
-/// The words that a rank shares in one step. The object holds a flag for each rank, and then two sets of slots: a rank
-/// can be one step ahead of another, but not two.
+/// The most words that a rank shares in one step.
+///
+/// The multicast object holds a flag for each rank, and then two sets of slots, which steps use alternately. Two are
+/// enough. A rank finishes step s + 1 only once every rank has signalled that step, which each does after it has read
+/// the slots of step s. So by the time any rank reuses those slots for step s + 2, nobody is reading them.
 constexpr std::size_t step_words = 1024;
 
 }  // namespace
@@ -63,7 +66,7 @@ Multicast::Multicast(const Members& members, const Sharing& sharing, std::shared
     object = sharing.share(nullptr, {}, {0}).at(0);
   }
 
-  // Binding blocks until every device has been added, so that is agreed first.
+  // Binding blocks until every device has been added, so first make sure that adding succeeded on all ranks.
   members.group->agree([&] {
     driver.check(driver.multicast_add_device(*object, driver.native(device)), device, "cuMulticastAddDevice");
   });

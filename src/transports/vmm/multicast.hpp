@@ -22,7 +22,7 @@ class Multicast {
   [[nodiscard]] std::vector<double> all_gather(std::span<const double> mine);
 
  private:
-  /// Gathers known values. Throws Unavailable, on all ranks, if any gets others.
+  /// Gathers known values as a test. Throws Unavailable on all ranks if any rank receives wrong ones.
   void check_wiring(const Members& members);
 
   std::size_t rank_;

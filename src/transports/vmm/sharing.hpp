@@ -14,7 +14,7 @@
 
 namespace yoke::detail {
 
-/// For a rank that has no peer access to another, or cannot see its GPU.
+/// The error for a rank that has no peer access to another, or cannot see its GPU.
 Unavailable unreachable(int rank, int owner, const DeviceError& cause);
 
 /// Hands the driver's objects to other ranks: by fabric handles where every rank may use them, else by file

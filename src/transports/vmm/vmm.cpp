@@ -76,7 +76,8 @@ class VmmTransport final : public Transport {
   }
 
   void connect(std::span<const Message> messages) const {
-    // In the messages' order, which is the same on every rank. That of the pointers is not.
+    // Connecting is collective, so take the blocks in the messages' order, which is the same on every rank. The order
+    // of their pointers is not.
     std::vector<const VmmMemory*> targets;
     for (const Message& message : messages) {
       if (std::ranges::count(targets, &memory_of(message.to)) == 0) targets.push_back(&memory_of(message.to));

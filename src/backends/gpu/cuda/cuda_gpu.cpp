@@ -80,7 +80,7 @@ void CudaGpu::describe(const api::Properties& properties, DeviceInfo& info) cons
   info.libraries = GpuLibraries::cuda;
 }
 
-/// The driver's own release is the end of its file's name.
+/// The driver reports only a CUDA version. Its own release number is the suffix of its library's file name.
 std::string CudaGpu::driver_version() const {
   return detail::library_version<int(int*)>(detail::SharedLibrary::if_loaded("libcuda.so.1"), "cuDriverGetVersion",
                                             [](auto* get) {
@@ -98,7 +98,7 @@ detail::GpuTraits CudaGpu::core_traits() const {
           .copies_asynchronously = major >= 8};
 }
 
-/// Unlike the runtime's query, the driver's makes no context.
+/// Uses the driver's query because, unlike the runtime's, it does not create a context.
 std::optional<int> CudaGpu::owner_of(const void* pointer) const {
   unsigned type = 0;
   int owner = 0;

@@ -20,8 +20,8 @@ class CudaGpu final : public Gpu {
   using Gpu::check;
   void check(CUresult result, std::string_view action) const { driver_.check(result, label(), action); }
 
-  /// Pushes its primary context. Unlike going back with cudaSetDevice, popping that restores exactly what the caller
-  /// had, and never makes a context on an unused GPU 0.
+  /// Pushes the GPU's primary context. Popping it restores exactly what the caller had. Switching back with
+  /// cudaSetDevice would not, and could create a context on an unused GPU 0.
   bool enter() override;
   void leave() noexcept override;
 
@@ -39,7 +39,7 @@ class CudaGpu final : public Gpu {
              api::Stream stream) const override;
 
   const void* load_kernel(const std::string& code, const char* name) override;
-  /// Beyond 48 KiB, it must be asked for.
+  /// A kernel must opt in to more than 48 KiB.
   [[nodiscard]] bool allow_shared_memory(const detail::GpuKernel& kernel) override;
   [[nodiscard]] int blocks_per_multiprocessor(const detail::GpuKernel& kernel) override;
   void launch(const detail::GpuKernel& kernel, std::array<unsigned, 3> grid, void** arguments,
@@ -55,7 +55,8 @@ class CudaGpu final : public Gpu {
   std::shared_mutex limits_mutex_;
   std::unordered_map<const void*, std::size_t> shared_memory_limits_;
   std::mutex libraries_mutex_;
-  std::unordered_map<std::string, cudaLibrary_t> libraries_;  ///< by their code, which the driver may go on reading
+  /// Keyed by their code, which the driver may go on reading.
+  std::unordered_map<std::string, cudaLibrary_t> libraries_;
 };
 
 }  // namespace yoke::gpu

@@ -19,7 +19,7 @@ void look_up(Function& function, const char* name, unsigned version) {
 void* find_driver_call(const char* name, unsigned version) {
   void* address = nullptr;
   const cudaError_t result = cudaGetDriverEntryPointByVersion(name, &address, version, cudaEnableDefault, nullptr);
-  // An invalid value is a version beyond the driver's.
+  // cudaErrorInvalidValue means that the driver is older than `version`.
   if (result != cudaSuccess && result != cudaErrorInvalidValue) fail(result, "cuda", name);
   if (result == cudaSuccess && address != nullptr) return address;
   cudaGetLastError();

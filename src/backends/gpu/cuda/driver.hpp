@@ -10,7 +10,8 @@ namespace yoke::gpu {
 /// Throws Unavailable if the driver is too old.
 void* find_driver_call(const char* name, unsigned version);
 
-/// A call that the oldest drivers of CUDA 12 lack. They serve all the same, until it is needed.
+/// A call that the oldest CUDA 12 drivers lack. It is looked up when it is used, so that those drivers work for
+/// everything else.
 template <class Function>
 class LaterCall {
  public:

@@ -13,7 +13,8 @@ namespace {
 
 constexpr unsigned finest_group = 2;  // multiprocessors come in pairs
 
-/// Ignoring co-scheduling gives up large thread block clusters, and allows groups of less than eight.
+/// Splits the multiprocessors into groups of `group_size`. Ignoring co-scheduling allows groups of fewer than eight, at
+/// the price of large thread block clusters.
 std::vector<CUdevResource> cut(const CudaGpu& gpu, const CUdevResource& whole, unsigned group_size) {
   unsigned count = whole.sm.smCount / group_size;
   std::vector<CUdevResource> groups(count);
@@ -63,7 +64,7 @@ std::vector<Partition> deal(const std::shared_ptr<CudaGpu>& gpu, std::vector<CUd
 
 std::vector<Partition> CudaGpu::split(int count) {
   const auto gpu = std::static_pointer_cast<CudaGpu>(shared_from_this());
-  std::ignore = gpu->driver().create_green_stream.get();  // the latest of the calls that a partition needs
+  std::ignore = gpu->driver().create_green_stream.get();  // fails early: it is the newest call that a partition needs
   const Current current(*gpu);
   CUdevResource whole{};
   gpu->check(gpu->driver().get_resource(gpu->handle(), &whole, CU_DEV_RESOURCE_TYPE_SM), "cuDeviceGetDevResource");

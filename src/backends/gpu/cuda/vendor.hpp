@@ -1,6 +1,6 @@
 #pragma once
 
-// What CUDA names otherwise than HIP does. api.hpp has the rest.
+// The names that differ between CUDA and HIP by more than their prefix. api.hpp has the rest.
 
 #include <string_view>
 

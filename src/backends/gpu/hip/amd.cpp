@@ -21,19 +21,19 @@ detail::GpuTraits core_traits(const Gpu& gpu) {
           .copies_asynchronously = false};
 }
 
-/// The driver deals a mask's bits round the GPU's dies and engines, so a run of them is spread evenly.
+/// The driver assigns a mask's bits to the GPU's dies and engines round-robin, so consecutive bits are spread evenly.
 Partition make_partition(const std::shared_ptr<Gpu>& gpu, int first, int count) {
   constexpr int word_bits = 32;
   std::vector<std::uint32_t> mask(ceil_div(gpu->attribute(hipDeviceAttributeMultiprocessorCount), word_bits));
   for (int unit = first; unit < first + count; ++unit) mask[unit / word_bits] |= 1U << unit % word_bits;
-  return {count, [gpu, mask](int /*priority*/) {  // such a stream has none
+  return {count, [gpu, mask](int /*priority*/) {  // a stream with a mask has no priority
             hipStream_t stream = nullptr;
             gpu->call(YOKE_GPU_CALL(ExtStreamCreateWithCUMask), &stream, mask.size(), mask.data());
             return stream;
           }};
 }
 
-// A kernel has all of it without asking.
+// On AMD's GPUs a kernel can use all the shared memory without opting in.
 void allow_shared_memory(const Gpu& /*gpu*/, const void* /*kernel*/, int /*bytes*/) {}
 void allow_shared_memory(const Gpu& /*gpu*/, hipFunction_t /*kernel*/, int /*bytes*/) {}
 

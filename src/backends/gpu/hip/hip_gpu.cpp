@@ -16,8 +16,8 @@ namespace {
 /// The devices that were current before each `enter` of this thread. HIP has no stack of contexts.
 thread_local std::vector<int> left_devices;
 
-/// ROCm's are sixteen hexadecimal digits as text, or blank on a card that has no serial number. An MI300's partitions
-/// may all have the same, and then differ only in the function at the end of their address.
+/// ROCm's UUID is sixteen hexadecimal digits as text, or blank on a card that has no serial number. The partitions of
+/// an MI300 may all have the same one, so this appends the PCI function, which tells them apart.
 std::string format_uuid(std::span<const char> bytes, const std::string& pci_address) {
   if (!std::ranges::all_of(bytes, [](unsigned char byte) { return std::isxdigit(byte) != 0; }))
     return "GPU-" + pci_address;
@@ -54,7 +54,7 @@ class HipGpu final : public Gpu {
   }
 
   void describe(const api::Properties& /*properties*/, DeviceInfo& info) const override {
-    std::array<char, 32> address{};  // unlike the properties, this has the function, by which partitions differ
+    std::array<char, 32> address{};  // unlike the properties, includes the PCI function, which tells partitions apart
     call(YOKE_GPU_CALL(DeviceGetPCIBusId), address.data(), address.size(), ordinal());
     info.pci_address = address.data();
     for (char& digit : info.pci_address) digit = static_cast<char>(std::tolower(digit));
@@ -163,9 +163,10 @@ class HipGpu final : public Gpu {
 
  private:
   struct KnownKernel {
-    /// Null for one of the program's own. Unlike CUDA, HIP has other calls for a kernel that came in a module.
+    /// Null for a kernel that was compiled into the program. Unlike CUDA, HIP needs different calls for a kernel that
+    /// was loaded from a module.
     hipFunction_t loaded;
-    std::size_t shared_room;  ///< beside its static shared memory
+    std::size_t shared_room;  ///< the dynamic shared memory that fits beside its static part
   };
 
   KnownKernel about(const detail::GpuKernel& kernel) {
@@ -194,7 +195,7 @@ class HipGpu final : public Gpu {
   std::atomic<bool> has_kernels_ = false;
   std::shared_mutex kernels_mutex_;
   std::unordered_map<const void*, KnownKernel> known_;
-  std::unordered_map<std::string, hipModule_t> modules_;  ///< by their code, which the runtime goes on reading
+  std::unordered_map<std::string, hipModule_t> modules_;  ///< keyed by their code, which the runtime goes on reading
 };
 
 }  // namespace

@@ -4,7 +4,7 @@ namespace yoke::gpu::hip {
 
 Platform platform() { return {"NVIDIA", "nvcc", GpuLibraries::cuda}; }
 
-/// With the shared memory of gfx90a and gfx942, so that kernels take the shapes that they would have there.
+/// Reports the shared memory of gfx90a and gfx942, so that kernels get the shapes that they would have on AMD's GPUs.
 detail::GpuTraits core_traits(const Gpu& gpu) {
   return {.architecture = 10 * gpu.attribute(hipDeviceAttributeComputeCapabilityMajor) +
                           gpu.attribute(hipDeviceAttributeComputeCapabilityMinor),

@@ -1,7 +1,8 @@
 #pragma once
 
-// HIP's runtime on NVIDIA's platform, where it is a header of calls to CUDA's. Those of HIP 5 and 6 expect nvcc, and
-// use what CUDA 13 has changed or dropped. yoke reads none of the dropped properties.
+// Includes HIP's runtime on NVIDIA's platform, where it is a header that forwards to CUDA. The headers of HIP 5 and 6
+// expect nvcc, and use names that CUDA 13 has changed or dropped. The macros below map those to anything that compiles.
+// yoke reads none of the dropped properties.
 
 #include <cuda.h>
 #include <cuda_fp16.h>

@@ -15,9 +15,9 @@ struct Platform {
 Platform platform();
 /// As Gpu::core_traits.
 detail::GpuTraits core_traits(const Gpu& gpu);
-/// Of the multiprocessors from `first` on.
+/// A partition of `count` multiprocessors, starting at `first`.
 Partition make_partition(const std::shared_ptr<Gpu>& gpu, int first, int count);
-/// Lets a kernel of the program's, or of a module, have this much dynamic shared memory.
+/// Allows a kernel this much dynamic shared memory. The second form is for a kernel that was loaded from a module.
 void allow_shared_memory(const Gpu& gpu, const void* kernel, int bytes);
 void allow_shared_memory(const Gpu& gpu, hipFunction_t kernel, int bytes);
 

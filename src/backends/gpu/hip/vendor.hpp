@@ -1,6 +1,6 @@
 #pragma once
 
-// What HIP names otherwise than CUDA does. api.hpp has the rest.
+// The names that differ between HIP and CUDA by more than their prefix. api.hpp has the rest.
 
 #include <string_view>
 
@@ -28,10 +28,10 @@ inline constexpr Attribute cache_bytes = hipDeviceAttributeL2CacheSize;
 
 inline constexpr hipError_t out_of_memory = hipErrorOutOfMemory;
 inline constexpr unsigned long long graph_flags = 0;
-/// In ROCm, giving one peer access to a pool can take it from the others, and revoking it is refused.
+/// Pools are not shared on ROCm: granting one peer access can take it from the others, and revoking it is refused.
 inline constexpr bool shares_pools = false;
 
-/// Coherent whatever HIP_HOST_COHERENT says, since the host watches such memory while kernels write it.
+/// The memory is coherent regardless of HIP_HOST_COHERENT, because the host polls it while kernels write it.
 inline hipError_t allocate_pinned(void** data, std::size_t bytes) {
   return hipHostMalloc(data, bytes, hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent);
 }
