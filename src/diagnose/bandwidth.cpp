@@ -38,7 +38,7 @@ Seconds time_batch(const Transfers& transfers, int batch) {
   return end.since(start);
 }
 
-/// The median seconds of one transfer. If data was damaged, nothing, and `verdict` says how.
+/// The median seconds for one transfer. Empty if the data was damaged, in which case `verdict` says how.
 std::optional<double> time_verified(const Transfers& transfers, const BandwidthOptions& options, LinkVerdict& verdict) {
   for (CheckedTransfer* transfer : transfers) transfer->arm(options.bytes);
   int batch = 1;
@@ -76,7 +76,7 @@ LinkSpeed measure(detail::TransferRig& rig, const BandwidthOptions& options, End
   }
   if (speed.verdict.state == wanted && &from != &to) {
     CheckedTransfer back(rig, to, from, mechanism, route);
-    // Alone first, so that its own fault or hang is not blamed on this direction.
+    // Test the reverse direction alone first, so that a fault or hang in it is not blamed on this direction.
     if (back.expected().state == wanted && back.check().state == wanted) {
       const auto seconds = time_verified({&forth, &back}, options, speed.verdict);
       if (seconds) speed.both_ways_gb_per_second = 2 * gigabytes / *seconds;

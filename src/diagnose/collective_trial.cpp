@@ -19,10 +19,11 @@ namespace {
 using Word = std::uint32_t;
 
 constexpr std::size_t piece_bytes = std::size_t{1} << 20;
-constexpr std::size_t guard_bytes = 256;  ///< after each `receive` array, which must stay poisoned
+constexpr std::size_t guard_bytes = 256;  ///< after each `receive` array; they must stay poisoned, to catch overruns
 constexpr std::byte poison{0xa5};
 
-/// The sum of what some devices' `send` arrays hold from an offset on. Never repeats within an array, however large.
+/// Generates the test data. `of` gives the word-wise sum of some devices' `send` arrays, from an offset on. The data
+/// has no period, however large the array.
 class Pattern {
  public:
   std::span<const std::byte> of(int first_device, int devices, std::size_t offset, std::size_t bytes) {
@@ -62,7 +63,8 @@ PairCounts message_sizes(const CollectiveTrial& trial, int devices) {
       const bool all = kind == CollectiveKind::all_to_all;
       if (!all && (kind == CollectiveKind::gather ? to : from) != trial.root) continue;
       const std::size_t even = all ? (trial.bytes + to) / devices : trial.bytes;
-      // A quarter are empty, and the rest go with the cube of a uniform number: the mean of the factor is 1.
+      // A quarter of the messages are empty, and the rest scale with the cube of a uniform number. The mean factor is
+      // 1.
       const double uniform = std::max(0.0, (static_cast<double>(random() % 4096) - 1024) / 3072);
       const double factor = 16.0 / 3 * uniform * uniform * uniform;
       sizes(from, to) = trial.uneven_seed ? static_cast<std::size_t>(factor * static_cast<double>(even)) : even;

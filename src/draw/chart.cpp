@@ -20,7 +20,7 @@ constexpr double page_width = 1040;
 constexpr double margin = 28;
 constexpr std::string_view grey = "#616e7c";
 constexpr std::string_view pale = "#cbd2d9";
-/// Okabe and Ito's, which stay apart for colour-blind readers.
+/// Okabe and Ito's palette, which colour-blind readers can tell apart.
 constexpr std::array<std::string_view, 7> colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                                                   "#e69f00", "#56b4e9", "#1f2933"};
 
@@ -29,7 +29,7 @@ double drawable(double value) { return std::isfinite(value) && value > 0 ? value
 /// Four digits or so, and never an exponent for a large number.
 std::string rounded(double value) { return value < 1000 ? fmt::format("{:.4g}", value) : fmt::format("{:.0f}", value); }
 
-/// Where a scaling chart's points go: devices double along x, and y covers whole steps around the shares and 1.
+/// The axes of a scaling chart. x is logarithmic in the devices. y covers the data and 100%, in whole grid steps.
 class Axes {
  public:
   Axes(const ScalingChart& chart, const SvgBox& frame) : frame_(frame) {

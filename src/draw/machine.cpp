@@ -48,7 +48,7 @@ class Palette {
   int most_lanes_ = 1;
 };
 
-/// Devices are numbered every this many, so that numbers `pitch` apart do not collide.
+/// The step between labelled devices, so that labels that need `room` do not collide when devices are `pitch` apart.
 int numbering_step(double pitch, double room) {
   int step = 1;
   while (step * pitch < room) step *= 2;
@@ -272,7 +272,7 @@ double draw_legend(SvgCanvas& canvas, const detail::Legend& legend, const Palett
   return y;
 }
 
-/// The summary, after the model where all devices are of one.
+/// The summary, preceded by the devices' model if they all have the same.
 std::string subtitle(const Machine& machine) {
   const std::string& model = machine.device(0).name;
   bool alike = !model.empty();

@@ -19,7 +19,7 @@ struct SvgFont {
   bool bold = false;
 };
 
-/// Collects shapes, later ones on top. Text may be anything: it stays text.
+/// Collects shapes, with later ones on top. Text is escaped, so it may hold anything.
 class SvgCanvas {
  public:
   /// A fill of diagonal lines.

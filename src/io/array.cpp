@@ -69,7 +69,7 @@ void ArrayReader::read(const Box<3>& box, ElementType as_type, void* out) const 
 }
 
 void ArrayReader::read_converted(const Box<3>& box, ElementType as_type, void* out) const {
-  // A file may hold any byte where a bool holds only 0 or 1.
+  // Booleans are always converted, because a file may hold any byte where a bool may hold only 0 or 1.
   if (as_type == type() && as_type.kind != ElementType::Kind::boolean) {
     read_stored(box, static_cast<std::byte*>(out));
     return;

@@ -57,7 +57,7 @@ class Attributes {
     const auto limits = [&](const char* name, std::string_view spelling, const std::vector<long double*>& ends) {
       for (const std::string& other : numeric_named({spelling}))
         limit(found, numbers_or_text(other, ends.size()), ends);
-      limit(found, numbers(name, ends.size()), ends);  // NetCDF's own name has the last word
+      limit(found, numbers(name, ends.size()), ends);  // last, so that NetCDF's own name takes precedence
     };
     limits("valid_range", "validrange", {&found.least, &found.most});
     limits("valid_min", "validmin", {&found.least});
@@ -88,7 +88,8 @@ class Attributes {
     return names;
   }
 
-  /// HDF-EOS and others pack under names of their own. Some subtract their offset first, so none is guessed at.
+  /// HDF-EOS and other conventions pack data under attribute names of their own. Some subtract the offset before
+  /// scaling, so such a dataset is refused, and not guessed at.
   void refuse_other_packing() const {
     const auto require = [&](std::initializer_list<std::string_view> words, long double neutral) {
       for (const std::string& name : numeric_named(words)) {
@@ -112,7 +113,7 @@ class Attributes {
     require({"offset"}, 0);
   }
 
-  /// None if the attribute is absent. Otherwise `count` of them, or any number if that is 0.
+  /// The numbers of an attribute, or none if it is absent. It must hold exactly `count` of them, unless that is 0.
   [[nodiscard]] Numbers numbers(const char* name, std::size_t count = 0) const {
     if (!has(name)) return {};
     const Handle attribute = check_.own(H5Aopen(dataset_, name, H5P_DEFAULT));
@@ -165,7 +166,7 @@ class Attributes {
     return CfEncoding::Packing{scale, offset, needs_double ? element_type_of<double>() : element_type_of<float>()};
   }
 
-  /// NetCDF has marked its files since version 4.4. An older one shows by its dimensions and its fill value.
+  /// NetCDF has marked its files since version 4.4. An older file is recognised by its dimensions and its fill value.
   [[nodiscard]] bool is_netcdf(long double default_fill) const {
     if (check_(H5Aexists_by_name(dataset_, "/", "_NCProperties", H5P_DEFAULT)) > 0) return true;
     const Handle creation = check_.own(H5Dget_create_plist(dataset_));
@@ -186,14 +187,15 @@ class Attributes {
          numeric_named({"fillvalue", "missingvalue", "codemissingvalue", "nodata", "nodatavalue", "nodatavals"})) {
       if (name == "_FillValue" || name == "missing_value") continue;
       for (const long double marker : numbers_or_text(name).values) {
-        // Outside NetCDF, a fill value of zero is what an array started as.
+        // Outside NetCDF, a fill value of zero is just the array's initial value, and does not mean missing data.
         if (marker != 0 || !is_spelling_of(name, {"fillvalue"})) markers.push_back(marker);
       }
     }
     return markers;
   }
 
-  /// An attribute is often a double, such as 1e20, where the cells hold the nearest float.
+  /// Converts an attribute's value to what a cell would store. For example, an attribute is often a double, such as
+  /// 1e20, where the cells hold the nearest float.
   [[nodiscard]] long double as_stored(long double value, const CfEncoding& found) const {
     if (type_ == element_type_of<float>()) return static_cast<float>(value);
     return found.is_unsigned && value < 0 ? value + std::ldexp(1.0L, 8 * static_cast<int>(type_.size)) : value;
@@ -203,7 +205,7 @@ class Attributes {
     for (std::size_t each = 0; each < limits.values.size(); ++each) {
       long double* end = ends[each];
       if (std::isnan(limits.values[each])) continue;
-      // Limits in floating point on packed integers are of the unpacked values.
+      // On packed integers, floating-point limits refer to the unpacked values.
       if (found.packing && limits.is_floating && type_.kind != floating) {
         if (found.packing->scale < 0) end = end == &found.least ? &found.most : &found.least;
         *end = std::round((limits.values[each] - found.packing->offset) / found.packing->scale);

@@ -73,7 +73,8 @@ void narrow(std::span<Wide> in, To* out, const std::string& source) {
   }
 }
 
-/// Goes through a type that holds every source value exactly, which takes a loop for each type, not for each pair.
+/// Converts through `Wide`, a type that holds every source value exactly. That needs one loop for each type, and not
+/// one for each pair of types.
 template <class Wide>
 bool convert_through(ElementType from, const std::byte* in, ElementType to, void* out, std::size_t count,
                      const std::string& source) {

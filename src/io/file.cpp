@@ -33,7 +33,8 @@ File::~File() {
 }
 
 File File::open_to_read(const std::string& path) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);  // a pipe must not block the refusal
+  // O_NONBLOCK, because opening a pipe would block before it could be refused below.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) throw InputError(cannot("read", path));
   File file(descriptor, path);
   const mode_t mode = status_of(file).st_mode;

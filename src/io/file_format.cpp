@@ -50,7 +50,7 @@ std::string piece_at(const File& file, std::int64_t offset) {
   return piece;
 }
 
-/// Readers of text pass over a byte-order mark and blank space, so it is known by what follows them.
+/// Identifies a text format by what follows any byte-order mark and white space, which its readers skip too.
 std::optional<FileFormat> text_format_of(const File& file) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::int64_t offset = piece_at(file, 0).starts_with(byte_order_mark) ? std::ssize(byte_order_mark) : 0;
@@ -71,7 +71,8 @@ std::optional<FileFormat> text_format_of(const File& file) {
 
 std::optional<FileFormat> format_of(const File& file) {
   const std::string start = piece_at(file, 0);
-  // An HDF5 file may begin with a block of anything, so HDF5 looks first. A .npy file's cells could mislead it.
+  // An HDF5 file may begin with a user block of arbitrary bytes, so test for HDF5 before the signatures. A .npy file is
+  // excepted, because its cells could look like HDF5's signature.
   if (!start.starts_with(npy_magic) && hdf5::is_hdf5(file.name())) return hdf5_format;
   for (const Signature& signature : signatures) {
     if (start.starts_with(signature.start)) return signature.format;

@@ -12,7 +12,7 @@ namespace yoke::detail {
 
 struct FileFormat {
   std::string_view name;      ///< completes "u.dat is ..."
-  std::string_view to_array;  ///< how to make an array that yoke reads of it, if there is a usual way
+  std::string_view to_array;  ///< how to convert it to an array that yoke reads, if there is a usual way
 
   friend bool operator==(const FileFormat&, const FileFormat&) = default;
 };
@@ -27,7 +27,7 @@ inline constexpr FileFormat json_format{"a JSON file"};
 /// Nothing for plain text, and for formats that yoke does not know.
 std::optional<FileFormat> format_of(const File& file);
 
-/// ASCII's capitals are made small.
+/// Converts only ASCII letters.
 std::string lower_case(std::string text);
 
 /// The file's name from its last dot on, in lower case. Empty if it has no dot.

@@ -21,8 +21,8 @@ ArrayInfo describe(const Checker& check, hid_t dataset, LastAxis last_axis) {
   return info_from_extents<hsize_t>(extents, type, last_axis, check.name());
 }
 
-/// Arrays are read in slabs along their first axis. A chunk that the cache cannot keep from one slab to the next is
-/// read and unpacked again for each, so the cache gets room for a whole layer of chunks, within reason.
+/// Sizes the dataset's chunk cache. Arrays are read in slabs along their first axis, and a chunk that is evicted
+/// between two slabs is read and decompressed again. So the cache gets room for whole layers of chunks, up to a limit.
 Handle dataset_access(const Checker& check, hid_t dataset, const ArrayInfo& info) {
   constexpr std::int64_t most_bytes = std::int64_t{1} << 30;
   Handle access = check.own(H5Pcreate(H5P_DATASET_ACCESS));
@@ -56,7 +56,8 @@ class DatasetReader final : public ArrayReader {
  private:
   void read_stored(const Box<3>& box, std::byte* out) const override {
     const Checker check(Checker::Task::read, name());
-    // HDF5 needs one free descriptor even to find that a source is open already.
+    // Fail now if no file descriptor is free. HDF5 needs one even to find that a source is already open, and would
+    // silently treat the source as empty.
     if (!sources_.kept_open.empty()) File::open_to_read(sources_.files.front());
     const Selection cells(check, dataset_, info(), box);
     // HDF5 leaves the memory as it is where a dataset was never written and has no fill value.
@@ -77,10 +78,10 @@ std::unique_ptr<ArrayReader> open_dataset(const Checker& check, hid_t file, cons
   const ArrayInfo info = describe(check, dataset, last_axis);
   check_all_records(check, dataset);
   Sources sources = checked_sources(check, dataset);
-  sources.files.push_back(file_of(check, file));  // another, if the name is an external link
+  sources.files.push_back(file_of(check, file));  // differs if the name is an external link
   const CfEncoding encoding = CfEncoding::of(check, dataset);
   const Handle access = dataset_access(check, dataset, info);
-  dataset = Handle();  // the cache is set only by a dataset's first opening
+  dataset = Handle();  // close it: only the first opening of a dataset sets its cache
   dataset = check.own(H5Dopen2(file, name.c_str(), access));
   return decode(std::make_unique<DatasetReader>(check, std::move(dataset), info, std::move(sources)), encoding);
 }

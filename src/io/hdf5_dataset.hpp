@@ -16,16 +16,17 @@ std::unique_ptr<ArrayReader> open_dataset(const Checker& check, hid_t file, cons
 
 struct Sources {
   std::vector<std::string> files;
-  /// The sources of a virtual dataset. HDF5 takes one that it cannot open, for lack of descriptors say, for empty.
+  /// The source files of a virtual dataset, kept open. HDF5 treats a source that it cannot open, say for lack of
+  /// descriptors, as empty.
   std::vector<Handle> kept_open;
 };
 
-/// The files that hold the dataset's cells. HDF5 reads zeros or fill values where such a file is missing or too short,
-/// so this throws InputError then. It also does if a filter that the cells need is not installed.
+/// The files that hold the dataset's cells. Throws InputError if one is missing or too short, where HDF5 would silently
+/// read zeros or fill values. Also throws if a filter that the cells need is not installed.
 Sources checked_sources(const Checker& check, hid_t dataset);
 
-/// NetCDF stores only the records of a variable that were written. Throws InputError if another variable has made one
-/// of its unlimited dimensions longer than that.
+/// Throws InputError if the dataset is shorter than one of its unlimited NetCDF dimensions. That happens because NetCDF
+/// stores only the records of a variable that were written, and another variable may have more.
 void check_all_records(const Checker& check, hid_t dataset);
 
 }  // namespace yoke::detail::hdf5

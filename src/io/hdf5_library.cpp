@@ -16,7 +16,7 @@ std::string reason() {
   std::string text;
   const auto keep = [](unsigned, const H5E_error2_t* error, void* kept) -> herr_t {
     auto& first = *static_cast<std::string*>(kept);
-    // The search for a plug-in hides the entry that names the missing filter.
+    // Skip the entries about the search for a plug-in, which would hide the one that names the missing filter.
     if (first.empty() && error->desc != nullptr && error->maj_num != H5E_PLUGIN) first = error->desc;
     return 0;
   };
@@ -47,7 +47,8 @@ Quiet::Quiet() {
 Quiet::~Quiet() { H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_); }
 
 void Checker::fail() const {
-  // HDF5 leaks a damaged header, and would complain of it in its own exit handler, which runs after this one.
+  // HDF5 leaks a damaged header, and would print a complaint about it in its own exit handler. This handler runs first,
+  // and silences it.
   [[maybe_unused]] static const int registered = std::atexit([] { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); });
   if (task_ == Task::write) throw InputError(fmt::format("cannot write {}: {}", name_, reason()));
   throw InputError(fmt::format("{} is damaged or unreadable: {}", name_, reason()));

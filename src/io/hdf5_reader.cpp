@@ -134,7 +134,7 @@ std::optional<Hdf5Attribute> Hdf5Reader::attribute(const std::string& name, cons
   if (check(H5Sget_simple_extent_npoints(check.own(H5Aget_space(attribute)))) == 1) {
     const H5T_class_t type_class = check(H5Tget_class(type));
     if (type_class == H5T_INTEGER) {
-      // HDF5 would give the nearest value that fits.
+      // Check the range first, because HDF5 would silently clamp the value.
       if (number(std::uint64_t{}, H5T_NATIVE_UINT64) > std::numeric_limits<std::int64_t>::max()) {
         throw InputError(
             fmt::format("attribute '{}' of {} is too large for int64", name, full_name(state_->path, object)));

@@ -1,4 +1,4 @@
-// Where a dataset's cells lie, if not in its own file: in the sources of a virtual dataset, or in raw external files.
+// Checks the other files that hold a dataset's cells: the sources of a virtual dataset, and raw external files.
 
 #include <algorithm>
 #include <array>
@@ -131,7 +131,7 @@ void add_virtual_source(const Checker& check, hid_t dataset, hid_t creation, std
     const std::string path = find_virtual_source(check, dataset, file_name);
     if (path.empty()) refuse("is missing");
     File::open_to_read(path);  // its errors are clearer than HDF5's
-    // With the very settings that HDF5 will use, so that what would stop it, such as a writer's lock, shows now.
+    // Open it with the same settings that HDF5 will use, so that any obstacle, such as a writer's lock, shows now.
     const Handle access = check.own(H5Fget_access_plist(file));
     const hid_t opened = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
     if (opened < 0) refuse("cannot be opened: " + reason());

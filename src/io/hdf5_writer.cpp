@@ -12,8 +12,8 @@
 #include "io/hdf5_library.hpp"
 #include "io/system_error.hpp"
 
-// HDF5 cannot close a file after a failed write, and may then crash as the program ends. So the disk space for all
-// that it will write is claimed beforehand, where a failure is an ordinary error.
+// HDF5 cannot close a file after a failed write, and may then crash as the program ends. So the disk space for
+// everything that it will write is allocated beforehand, when a full disk is still an ordinary error.
 
 namespace yoke {
 namespace {
@@ -25,7 +25,8 @@ constexpr std::int64_t chunk_bytes = 1 << 20;
 constexpr std::int64_t bytes_beside_chunk = 64;         // its checksum and its entry in the index
 constexpr std::int64_t bytes_beside_object = 16 << 10;  // headers, and growth of the heaps that hold names
 
-/// Whole rows where they fit, and near-equal parts of an axis, because a chunk at the edge is stored in full.
+/// A chunk spans whole rows where they fit. An axis is cut into nearly equal parts, because a partial chunk at the edge
+/// is stored in full.
 Index<3> chunk_shape(const ArrayInfo& info) {
   std::int64_t cells = chunk_bytes / info.cell_bytes();
   Index<3> chunk{};
@@ -103,7 +104,8 @@ Hdf5Writer::Hdf5Writer(const Target& target) : state_(std::make_unique<State>(ta
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));  // older formats lack checksums on metadata
   const Handle creation = check.own(H5Pcreate(H5P_FILE_CREATE));
   check(H5Pset_obj_track_times(creation, false));
-  // Creating the file empties it and writes its first bytes, so the space is tried before and claimed after.
+  // H5Fcreate truncates the file and writes its first bytes. So reserve space once before it, to test that there is
+  // some, and again after it.
   state_->output.file().reserve(bytes_beside_object);
   state_->file = check.own(H5Fcreate(state_->output.temporary_path().c_str(), H5F_ACC_TRUNC, creation, access));
   state_->reserve_object(0);

@@ -21,7 +21,8 @@ bool is_in_proc(const fs::path& folder) {
 fs::path follow_links(const std::string& name) {
   fs::path path = fs::absolute(name);
   for (; fs::is_symlink(path); path = path.parent_path() / fs::read_symlink(path)) {
-    // /dev/stdout and /dev/fd/N lead there. Replacing the file behind them would lose all else that is written to it.
+    // /dev/stdout and /dev/fd/N lead into /proc. Replacing the file behind them would lose everything else that is
+    // written to that stream.
     if (is_in_proc(path.parent_path()))
       throw InputError(fmt::format("cannot write {}: it stands for an open stream; name a file instead", name));
   }

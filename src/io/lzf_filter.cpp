@@ -16,7 +16,8 @@ namespace {
 std::size_t unpack(unsigned flags, std::size_t parameter_count, const unsigned* parameters, std::size_t packed_bytes,
                    std::size_t* capacity, void** chunk) {
   if ((flags & H5Z_FLAG_REVERSE) == 0) return 0;
-  // The third parameter is the size of a chunk's cells. It may be absent, and another filter may have added to it.
+  // The third parameter is the chunk's uncompressed size. It is only a first guess: it may be absent, and another
+  // filter may have added bytes.
   const std::size_t expected = std::max<std::size_t>(parameter_count > 2 ? parameters[2] : 0, packed_bytes);
   for (std::size_t room = expected; room > 0 && room <= std::numeric_limits<unsigned>::max(); room *= 2) {
     void* unpacked = H5allocate_memory(room, false);

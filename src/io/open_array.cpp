@@ -17,7 +17,8 @@ namespace {
 
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
-/// The colon that parts a file from its dataset, if any. Either name may hold colons of its own.
+/// The position of the colon that separates a file's name from its dataset, or npos. Either name may itself hold
+/// colons.
 std::size_t find_separator(const std::string& path) {
   if (exists(path)) return std::string::npos;
   for (std::size_t at = path.rfind(':'); at != std::string::npos && at > 0; at = path.rfind(':', at - 1)) {

@@ -33,7 +33,7 @@ struct Unfinished {
 Unfinished& unfinished() {
   static Unfinished& instance = []() -> Unfinished& {
     std::at_quick_exit([] {
-      unfinished().mutex.lock();  // for good: no thread may make another file now
+      unfinished().mutex.lock();  // never unlocked, so that no thread makes another file now
       for (const std::string& path : unfinished().paths) unlink(path.c_str());
     });
     return *new Unfinished;  // never destroyed: static objects may still hold files
@@ -41,7 +41,8 @@ Unfinished& unfinished() {
   return instance;
 }
 
-/// A writer holds this lock until it closes the file or dies. Returns errno, or zero.
+/// Takes the lock that marks a temporary file as in use. A writer holds it until it closes the file or dies. Returns
+/// errno, or zero.
 int lock(const File& file) {
   const struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   return fcntl(file.descriptor(), F_OFD_SETLK, &whole) == 0 ? 0 : errno;
@@ -75,7 +76,8 @@ OutputFile::OutputFile(const Target& target) {
     if (descriptor < 0 && errno == EEXIST) continue;
     if (descriptor < 0) throw InputError(cannot("write", path));
     file_ = File(descriptor, path);
-    // Until it is locked, another process may take it for abandoned. Without locks, none does.
+    // Before the lock is taken, another process may have removed the file as abandoned; if so, try the next name. On a
+    // file system without locks, no process removes it.
     if (lock(file_) != EAGAIN && is_named(file_, temporary_)) break;
   }
   // A failure is ignored, since some file systems have no permissions.

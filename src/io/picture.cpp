@@ -47,7 +47,8 @@ class Scale {
       high = std::max(high, value);
     }
     const double magnitude = std::max(-low, high);
-    diverging_ = std::min(-low, high) > magnitude / top_level;  // the weaker sign must be enough to show
+    // Only if the smaller side of zero is large enough to show.
+    diverging_ = std::min(-low, high) > magnitude / top_level;
     centre_ = diverging_ ? 0 : std::midpoint(low, high);
     // Averaging must not turn the rounding errors of a constant into a pattern.
     radius_ = std::max(high - centre_, centre_ - low);

@@ -19,7 +19,7 @@ namespace {
 constexpr std::array<std::uint32_t, 7> network_file_systems{0x6969,     0x0bd00bd0, 0x47504653, 0x19830326,
                                                             0x00c36400, 0xaad7aaea, 0x18031977};
 
-/// Equal only for one and the same file. Empty unless it is a regular one.
+/// A text that is equal on two ranks only if they see the very same file. Empty unless it is a regular file.
 std::string identity_of(const std::string& path) {
   struct stat file{};
   struct statfs system{};

@@ -21,7 +21,7 @@ ArrayInfo info_from_extents(std::span<const Unsigned> extents, ElementType type,
     throw InputError(fmt::format("{} is too large: its shape does not fit in 63 bits", name));
   }
   ArrayInfo info{0, {1, 1, 1}, type};
-  // Opaque cells are whole as they are.
+  // An opaque cell has no components.
   if (last_axis == LastAxis::components && type.kind != ElementType::Kind::opaque && extents.size() > 1) {
     if (extents.back() == 0) throw InputError(fmt::format("{} is empty: its last axis has length 0", name));
     info.components = static_cast<std::int64_t>(extents.back());

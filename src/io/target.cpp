@@ -28,7 +28,7 @@ struct Rules {
   std::string_view name;
   std::optional<FileFormat> format;  ///< none for plain text
   std::array<std::string_view, 3> endings;
-  /// People name checkpoints and text freely, so those take any ending that does not promise another format.
+  /// People name checkpoints and text files freely, so those accept any ending that does not suggest another format.
   bool takes_other_endings = false;
 };
 
@@ -81,7 +81,7 @@ void check_name(const std::string& path, const Rules& rules) {
                                rules.endings.front()));
 }
 
-/// Returns whether a file with anything in it is there now.
+/// Throws InputError if `path` cannot be written. Returns whether a non-empty file is there now.
 bool check_writable(const std::string& path) {
   if (path.empty()) throw InputError("the name of an output file is empty");
   if (path == "-") throw InputError("cannot write -: an output must be a file, not standard output; give it a name");
@@ -109,7 +109,8 @@ FileKind kind_of(const Hdf5Reader& file) {
   return FileKind::hdf5;
 }
 
-/// Users expect a dataset to be added to a file, but the whole file is replaced.
+/// Refuses a file that holds anything besides the target's dataset. Users may expect the dataset to be added to the
+/// file, but the whole file is replaced.
 void check_holds_only(const Hdf5Reader& file, const Target& target) {
   const auto refuse = [&](const std::string& lost) {
     throw InputError(fmt::format("writing {} replaces the whole file, which would lose {}; choose another file",

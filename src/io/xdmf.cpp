@@ -98,8 +98,8 @@ constexpr std::string_view file_template = R"(<?xml version="1.0" encoding="UTF-
 </Xdmf>
 )";
 
-/// Older readers take any vector for three numbers, so only the lengths that XDMF has a word for stay in one piece.
-/// Any other becomes a scalar for each component.
+/// Older readers assume that any vector has three components, so only the lengths that XDMF has a type for become one
+/// attribute. Any other length becomes a scalar attribute for each component.
 std::string attributes_of(const XdmfSeries::Array& array, const std::string& xdmf_path) {
   const std::string name = escaped(array.name);
   const std::string grid = fmt::format("{}", fmt::join(array.info.shape.at, " "));

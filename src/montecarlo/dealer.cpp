@@ -16,7 +16,7 @@
 namespace yoke::detail {
 namespace {
 
-constexpr int highest_level = 8;       // one thread merges a node's chunks
+constexpr int highest_level = 8;       // limited because one thread merges all of a node's chunks
 constexpr int items_for_balance = 64;  // for each device
 constexpr int most_chunks = 1 << 18;   // of a device in one round, which bounds its memory
 constexpr int most_range_items = 1 << 16;
@@ -88,7 +88,7 @@ void Dealer::require_same_target(const ErrorTarget& target) const {
 }
 
 NodeRange Dealer::next_range(std::int64_t first, std::int64_t end) const {
-  // Higher nodes leave less to send and merge, but there must be enough of them to share out evenly.
+  // Higher nodes mean fewer records to send and merge, but there must be enough nodes to share out evenly.
   const auto worthwhile = [&](int level) {
     const std::int64_t nodes = std::min<std::int64_t>((end - first) / chunk_paths >> level, most_range_items);
     return level <= highest_level && nodes * problems() >= items_for_balance * team_.size() &&
@@ -98,7 +98,7 @@ NodeRange Dealer::next_range(std::int64_t first, std::int64_t end) const {
   while (worthwhile(range.level + 1) && first % (2 * range.node_paths()) == 0) ++range.level;
 
   const std::int64_t paths = range.node_paths();
-  if (!worthwhile(range.level + 1)) {  // else one node leads to where a higher one can start
+  if (!worthwhile(range.level + 1)) {  // otherwise run just one node, to reach the alignment of a higher one
     const std::int64_t left = range.level == 0 ? ceil_div(end - first, paths) : (end - first) / paths;
     range.nodes = static_cast<int>(std::min<std::int64_t>(left, std::max(most_range_items / problems(), 1)));
   }

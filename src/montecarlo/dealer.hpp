@@ -10,8 +10,9 @@
 
 namespace yoke::detail {
 
-/// Deals items to a team's devices in turn, and brings their moments to every rank. It works in rounds of a fraction
-/// of a second, so that progress shows and a long run meets no deadline. All ranks make the same calls.
+/// Deals items to a team's devices round-robin, and gathers their moments on every rank. It works in rounds of a
+/// fraction of a second, so that progress can be reported and a long run does not time out. All ranks make the same
+/// calls.
 class Dealer {
  public:
   Dealer(Team team, PathProblems problems, MonteCarloOptions options);
@@ -25,7 +26,7 @@ class Dealer {
   /// Throws InputError unless all ranks have this seed and these paths.
   void require_same_run(std::int64_t first, std::int64_t end) const;
   void require_same_target(const ErrorTarget& target) const;
-  /// What to run next of the paths from `first`, where a chunk starts, up to `end`.
+  /// The next range to run, out of the paths from `first` up to `end`. `first` is the start of a chunk.
   [[nodiscard]] NodeRange next_range(std::int64_t first, std::int64_t end) const;
   /// The moments of the range's items from `first` up to `end`, valid until the next call.
   [[nodiscard]] std::span<const double> run(const NodeRange& range, int first, int end);
@@ -47,10 +48,10 @@ class Dealer {
   PathProblems problems_;
   MonteCarloOptions options_;
   std::vector<Worker> workers_;
-  std::vector<double> dealt_;  // these two are kept, because fresh pages cost as much as a GPU's round
+  std::vector<double> dealt_;  // this and `moments_` are reused: touching fresh pages costs as much as a GPU's round
   std::vector<double> moments_;
   int most_steps_ = 1;
-  std::int64_t least_chunks_ = 1;  ///< that keep a device busy
+  std::int64_t least_chunks_ = 1;  ///< the fewest chunks that keep a device busy
   std::int64_t budget_ = 1;        ///< a device's chunks in one round, times their steps
 };
 

@@ -56,7 +56,8 @@ double Estimate::covariance(int first, int second) const {
 double Estimate::standard_error(int value) const { return std::sqrt(variance(value) / moments_[0]); }
 
 Estimate Estimate::controlled(const std::vector<Control>& controls) const {
-  // Less than this share of a control's variance, left over by earlier controls, may be the rounding of float sums.
+  // If earlier controls leave less than this fraction of a control's variance, the rest may be just rounding in float
+  // sums.
   constexpr double least_share = 1e-6;
 
   // Gaussian elimination: each control is taken out of all values, the later controls among them.

@@ -26,7 +26,8 @@ std::optional<int> first_bad_item(std::span<const double> moments, int values) {
   return static_cast<int>((bad - moments.begin()) / detail::moments_size(values));
 }
 
-/// Kernels spend nothing on looking at values, so the path that spoilt an item is found by running parts of it again.
+/// Kernels do not check their values, for speed. So this finds the first non-finite path of an item by running parts of
+/// it again: chunk by chunk, and then by bisection.
 NotFinite find_bad_path(Dealer& dealer, const NodeRange& range, int item) {
   const int problem = item / range.nodes;
   const auto spoilt = [&](std::int64_t first, std::int64_t end) {
@@ -81,7 +82,7 @@ MonteCarlo& MonteCarlo::restart(std::uint64_t seed) {
 MonteCarlo& MonteCarlo::run(std::int64_t paths) {
   Dealer& dealer = state().dealer;
   detail::MomentsTree& tree = state().tree;
-  std::optional<NotFinite> failure;  // which every rank finds, so that it need not end the job
+  std::optional<NotFinite> failure;  // every rank finds it, and throws it outside `collectively`, which would abort
   dealer.processes().collectively("MonteCarlo::run", [&] {
     dealer.processes().agree([&] {
       if (paths < 0 || paths > max_paths - tree.paths()) {
@@ -120,7 +121,8 @@ bool MonteCarlo::run_until(const ErrorTarget& target) {
   std::vector<Control> controls(target.controls.size());  // their means do not matter to a standard error
   std::ranges::transform(target.controls, controls.begin(), [](int value) { return Control{value}; });
 
-  // An error is not believed on fewer paths than a chunk, nor trusted to foretell more than eight times as many.
+  // Run at least one chunk before trusting the standard error, and grow by at most a factor of 8 before measuring it
+  // again.
   for (std::int64_t wanted = chunk_paths;;) {
     run(std::max<std::int64_t>(std::min(wanted, target.max_paths) - paths(), 0));
     double worst = 0;

@@ -7,7 +7,8 @@
 
 namespace yoke::detail {
 
-/// Strides are in records. A record is too short for a call of memcpy to pay, so strided ones go by columns.
+/// Copies `count` records of moments. Strides are in records. A record is too short to be worth a call of memcpy, so a
+/// strided copy goes column by column.
 inline void copy_records(double* to, int to_stride, const double* from, int from_stride, int count, int values) {
   const std::ptrdiff_t size = moments_size(values);
   if (to_stride == 1 && from_stride == 1 && count > 1) {

@@ -4,7 +4,8 @@
 
 namespace yoke::detail {
 
-// Chu, Liu and Edmonds: each node takes its cheapest way in, and the cycles that this makes are shrunk to nodes.
+// The algorithm of Chu, Liu and Edmonds: each node takes its cheapest incoming arc, any cycles are contracted to nodes,
+// and the smaller graph is solved recursively.
 std::vector<int> cheapest_arborescence(int nodes, int root, const std::vector<PricedArc>& arcs) {
   std::vector<int> way_in(nodes, -1);
   for (int index = 0; index < std::ssize(arcs); ++index) {

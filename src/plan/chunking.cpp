@@ -21,7 +21,7 @@ class Rounding {
     }
   }
 
-  /// The chunks of each share: its part rounded down, and one more for those of a demand that lose most by that.
+  /// The number of chunks for each share, by the largest-remainder method within each demand.
   [[nodiscard]] std::vector<int> counts(int chunks) const {
     std::vector<int> counts(flow_.size(), chunks);
     std::vector<std::pair<double, std::size_t>> losses;
@@ -57,7 +57,8 @@ class Rounding {
   std::vector<std::pair<std::size_t, std::size_t>> split_;  ///< the range of shares of each other demand
 };
 
-/// A route's chunks move as one, so many chunks cost nothing at run time. They only lengthen a broadcast's file.
+/// Chooses how many chunks to cut messages into. A route's chunks move in one copy, so many chunks cost nothing at run
+/// time. They only lengthen a broadcast's plan file.
 int choose_chunks(const Rounding& rounding, double flow_cost) {
   constexpr int most_for_exact = 720;
   constexpr int most = 4096;
@@ -92,7 +93,7 @@ void cut_into_chunks(const FlowProblem& problem, const Flow& flow, CollectivePla
   std::erase_if(plan.routes, [](const PlanRoute& route) { return route.stops.size() > 1; });
   for (PlanRoute& route : plan.routes) route.chunks = plan.chunks;
 
-  // A message too small to cut goes with its last chunk, so the shortest course comes last.
+  // A message that is too small to cut follows the route of its last chunk, so the shortest course comes last.
   std::vector<std::size_t> order(flow.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t share) {

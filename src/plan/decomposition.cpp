@@ -120,7 +120,7 @@ Decomposition cut_and_place(const Domain& domain, const Bandwidths& bandwidths, 
   return decomposition;
 }
 
-/// Among those between neighbours, diagonal ones too, which fused sweeps need.
+/// The bandwidth of the slowest link between neighbours. Diagonal neighbours count too, because fused sweeps need them.
 double slowest_link(const Decomposition& decomposition, const Bandwidths& bandwidths) {
   double slowest = std::numeric_limits<double>::infinity();
   for (const detail::Transfer& transfer : detail::plan_halo(decomposition, {decomposition.domain.margin(1), 3})) {

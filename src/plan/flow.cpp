@@ -10,7 +10,7 @@
 namespace yoke::detail {
 namespace {
 
-/// Too small to change a price, but of two equal paths it picks the shorter.
+/// A toll for each hop that is too small to affect prices, but makes the shorter of two equally cheap paths win.
 constexpr double tie_toll = 1e-14;
 
 std::vector<Arc> path_to(int device, const std::vector<int>& parents) {

@@ -1,8 +1,11 @@
 #pragma once
 
-// A collective as a flow problem. Each demand is one message, to be shared out among courses so that the busiest
-// resource has the least load. Given any prices on the resources that add up to 1, the cheapest courses cost no more
-// than that least load, which is how bounds are proven.
+// A collective as a flow problem. Each demand is one message, which is divided among courses so as to minimise the load
+// on the busiest resource.
+//
+// Lower bounds come from duality. Take any prices on the resources that add up to 1. A flow's total price is then a
+// weighted mean of its loads, and so at most its largest load. No flow has a lower total price than the cheapest course
+// for each demand, so the price of those courses is a lower bound on the cost of every flow.
 
 #include <compare>
 #include <cstdint>
@@ -38,7 +41,7 @@ struct Share {
 
 /// A demand's shares are adjacent, and add up to 1.
 using Flow = std::vector<Share>;
-/// For each resource.
+/// A price for each resource.
 using Prices = std::vector<double>;
 
 class FlowProblem {
@@ -54,8 +57,8 @@ class FlowProblem {
   [[nodiscard]] Flow direct() const;
   /// Flows that are optimal on regular machines, and need no search.
   [[nodiscard]] std::vector<Flow> guesses() const;
-  /// A course for each of a source's demands, at the least price plus `toll` times its length. A tree with a toll is
-  /// only a good one.
+  /// For each of a source's demands, the course that minimises its price plus `toll` times its length. For a broadcast
+  /// with a toll, the tree is a heuristic, and may not be the cheapest.
   [[nodiscard]] std::vector<Course> cheapest(int source, const Prices& prices, double toll) const;
   [[nodiscard]] double lower_bound(const Prices& prices) const;
 
@@ -88,16 +91,17 @@ struct Solution {
 /// Routes every demand many times, each time by the paths that the earlier ones have congested least.
 Solution spread(const FlowProblem& problem);
 
-/// Why `optimise` must not be called, or "".
+/// Why `optimise` is unavailable, or "".
 std::string_view optimiser_obstacle();
-/// Pivots times the matrix's entries: a few seconds. The time to the optimum grows with about the sixth power of the
-/// devices where few of them are neighbours.
+/// The solver's work limit, in pivots times matrix entries, which is a few seconds. A limit is needed because, where
+/// few devices are neighbours, the time to the optimum grows with about the sixth power of their number.
 inline constexpr std::int64_t most_solver_work = 2'000'000'000;
 /// The optimal flow with the shortest courses, by column generation from those of `start`; or the best so far, once
 /// `work` is spent.
 Solution optimise(const FlowProblem& problem, const Solution& start, std::int64_t work = most_solver_work);
 
-/// Rounds the flow to the fewest chunks that keep its cost, and gives `plan`, the direct one, their routes instead.
+/// Rounds the flow to the fewest chunks that keep its cost, and replaces the routes of `plan`, a direct plan, by
+/// theirs.
 void cut_into_chunks(const FlowProblem& problem, const Flow& flow, CollectivePlan& plan);
 
 }  // namespace yoke::detail

@@ -14,7 +14,8 @@ namespace {
 
 using Part = Resource::Part;
 
-/// Numbered from 0. Where NUMA nodes are unknown and a fabric spans two sockets, the links that cross tell them apart.
+/// Each device's socket, numbered from 0. Where NUMA nodes are unknown and a fabric spans two sockets, the `sys` links
+/// between devices tell the sockets apart.
 std::vector<int> socket_numbers(const Machine& machine) {
   const std::vector<int> groups = machine.sockets();
   std::vector<int> side(groups.size(), -1);

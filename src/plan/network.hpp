@@ -8,7 +8,7 @@
 
 namespace yoke::detail {
 
-/// Something that copies take turns on.
+/// Hardware that only one copy can use at a time.
 struct Resource {
   enum class Part : std::uint8_t { memory, link, switch_port, pcie_port, pcie_uplink, socket_link };
 
@@ -22,7 +22,7 @@ struct Resource {
 
 /// A copy from one device to another. It has all of its resources to itself while it lasts.
 struct Hop {
-  double lanes = 0;  ///< its speed
+  double lanes = 0;  ///< its bandwidth, in NVLink lanes
   bool fabric = false;
   bool staged = false;
   std::vector<int> resources;  ///< the sender's own comes first

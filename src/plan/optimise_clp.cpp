@@ -74,7 +74,7 @@ class Master {
     return true;
   }
 
-  /// False also once the work allowed is spent.
+  /// Returns false if there is no proven optimum, as happens once the work limit is spent.
   [[nodiscard]] bool solve() {
     clp_.limit_iterations(model_.get(), static_cast<int>(std::min<std::int64_t>(work_left_ / entries_, 1 << 30)));
     clp_.primal_simplex(model_.get(), 0);
@@ -82,8 +82,9 @@ class Master {
     return clp_.is_optimal(model_.get()) != 0;
   }
 
-  /// From now on, minimises the length of the courses without raising the cost. Of equal flows it prefers one that
-  /// leaves slack where it can: a link that is never idle delays those that it feeds, or that feed it.
+  /// Switches the objective to the total length of the courses, without letting the cost rise. Among equally short
+  /// flows it prefers one that leaves slack on the resources, because a link that is never idle delays the links before
+  /// and after it.
   void shorten() {
     constexpr double slack = 0.25;
     constexpr double tie_break = 0.01;
@@ -110,7 +111,8 @@ class Master {
     return prices;
   }
 
-  /// The cheapest courses at `trial` prices, as far as they would improve the solution.
+  /// The cheapest courses at the `trial` prices, keeping only those that would improve the solution at the actual
+  /// prices.
   [[nodiscard]] std::vector<Course> improvements(const Prices& trial) const {
     const Prices actual = prices();
     std::vector<Course> better;

@@ -1,4 +1,4 @@
-// Orders copies by playing them through a model of the network, greedily.
+// Orders copies by simulating them greedily on a model of the network.
 
 #include <algorithm>
 #include <cmath>
@@ -12,8 +12,8 @@
 namespace yoke::detail {
 namespace {
 
-constexpr double latency = 2e-6;        ///< seconds from a copy's data being there to its start
-constexpr double issue_seconds = 4e-6;  ///< of the host's, for a copy and its events
+constexpr double latency = 2e-6;        ///< seconds from a copy's data being ready to its start
+constexpr double issue_seconds = 4e-6;  ///< the host's time to issue a copy and its events
 constexpr std::size_t least_piece_bytes = std::size_t{256} << 10;
 
 template <class T>
@@ -21,9 +21,9 @@ using MinHeap = std::priority_queue<T, std::vector<T>, std::greater<>>;
 
 struct Piece {
   ScheduledCopy copy;
-  double turn = 0;  ///< lowest first: those that most others wait for
+  double turn = 0;  ///< its priority, lowest first; pieces with more hops ahead of them go earlier
   int first_follower = -1;
-  int next_follower = -1;  ///< of the same earlier piece
+  int next_follower = -1;  ///< the next piece that waits for the same earlier piece
 };
 
 std::vector<Piece> cut(const std::vector<ScheduledCopy>& copies, std::size_t piece_bytes) {
@@ -55,7 +55,7 @@ std::vector<Piece> cut(const std::vector<ScheduledCopy>& copies, std::size_t pie
   return pieces;
 }
 
-/// Whenever resources fall free, starts the most pressing copies that fit.
+/// Simulates the copies. Whenever resources become free, it starts the most urgent copies that can use them.
 class Rehearsal {
  public:
   Rehearsal(const Network& network, std::vector<Piece> pieces)
@@ -84,13 +84,14 @@ class Rehearsal {
   double least_seconds = 0;  ///< the work of the busiest resource
 
  private:
-  static constexpr double instant = 2e-8;  // what cutting at whole multiples makes of equal times
+  static constexpr double instant = 2e-8;  // times this close count as equal, since cuts are rounded to `cut_bytes`
 
   [[nodiscard]] const Hop& hop_of(const ScheduledCopy& copy) const {
     return network_.hop(copy.from.device, copy.to.device);
   }
 
-  /// One stream's latency passes under the other stream's copy, if that is long enough.
+  /// How long a copy occupies its resources. Two streams alternate, so one's latency is hidden behind the other's copy
+  /// if that is long enough.
   [[nodiscard]] double busy_seconds(const ScheduledCopy& copy) const {
     const double moving = static_cast<double>(copy.bytes) / (hop_of(copy).lanes * lane_gb_per_second * 1e9);
     return std::max(moving, (moving + latency) / 2);
@@ -116,7 +117,8 @@ class Rehearsal {
       const ScheduledCopy& copy = pieces_[index].copy;
       double pressure = 0;
       for (const int resource : hop_of(copy).resources) pressure = std::max(pressure, work_left_[resource]);
-      // With all else equal, every device sends the same number of places on, so that no two meet at one port.
+      // Break ties by the distance to the receiver. All devices then send to the same offset at once, and no two
+      // compete for one port.
       const int shift = (copy.to.device - copy.from.device + network_.size()) % network_.size();
       candidates_.emplace_back(turn, -static_cast<float>(pressure), shift, pair);
     }

@@ -7,7 +7,8 @@
 namespace yoke::detail {
 namespace {
 
-/// Placing is a quadratic assignment, so this descends by swapping pairs, from several starts on small machines.
+/// Placement is a quadratic assignment problem, so this is a local search that swaps pairs. On small machines it is
+/// restarted from several random placements.
 class Placer {
  public:
   Placer(const std::vector<Transfer>& transfers, const Bandwidths& bandwidths)
@@ -49,7 +50,7 @@ class Placer {
     return cost(devices, a, -1) + cost(devices, b, a);
   }
 
-  /// Squared times, because the slowest link sets the pace.
+  /// Sums the squares of the transfer times, which penalises the slowest link, because that sets the pace.
   [[nodiscard]] double cost(const std::vector<int>& devices, int part, int skipped_part) const {
     double sum = 0;
     for (const Transfer* transfer : touching_[part]) {

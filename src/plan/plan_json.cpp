@@ -42,7 +42,8 @@ int field(const Json& object, const char* key, int least, int most, std::optiona
   return value == nullptr ? *absent : whole_number(*value, fmt::format("\"{}\"", key), least, most);
 }
 
-/// Waits are dropped: the order of copies is worked out from the real sizes.
+/// A device that is repeated in a route means a wait, and is dropped. yoke orders the copies itself, from the real
+/// sizes.
 std::vector<int> read_stops(const Json& row, std::size_t index, int devices) {
   if (!row.is_array() || row.empty()) throw InputError(fmt::format("route {} must be a list of devices", index));
   const std::string name = fmt::format("each device of route {}", index);

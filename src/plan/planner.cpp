@@ -15,7 +15,7 @@ using detail::Solution;
 
 constexpr double same_cost = 1 + 1e-8;
 
-/// The bound from equal prices on a flow's busiest resources. It meets the cost where nothing can relieve them.
+/// The lower bound from equal prices on a flow's busiest resources. It equals the cost if no route can relieve them.
 double bottleneck_bound(const FlowProblem& problem, const Flow& flow) {
   detail::Prices prices = problem.loads(flow);
   const double cost = std::ranges::max(prices);

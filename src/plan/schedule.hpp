@@ -1,6 +1,6 @@
 #pragma once
 
-// From a plan and the real sizes to copies, in the order in which to issue them.
+// Turns a plan and the real message sizes into copies, in the order in which to issue them.
 
 #include <cstddef>
 #include <cstdint>
@@ -40,7 +40,7 @@ struct Spot {
   std::size_t offset = 0;
 };
 
-/// Made by the device that it starts from.
+/// A copy, which is issued by the device that it reads from.
 struct ScheduledCopy {
   Spot from;
   Spot to;

@@ -7,9 +7,9 @@ namespace {
 
 constexpr double least_normal = std::numeric_limits<double>::min();
 constexpr double epsilon = std::numeric_limits<double>::epsilon();
-/// What rounding u to double leaves in the estimate, as a share of the greatest cell.
+/// The error estimate that rounding u to double leaves, as a fraction of the largest cell.
 constexpr double rounding = 16 * epsilon;
-/// Where the cycle sees badly, that is out of reach. This many times as much is accepted after a stall.
+/// If the cycle is a poor preconditioner, `rounding` cannot be reached. After a stall, this multiple of it is accepted.
 constexpr double stalled_roundings = 64;
 
 Measure code(Outcome outcome) { return static_cast<int>(outcome); }
@@ -50,7 +50,8 @@ Iteration::Iteration(const System& system, const Equation& equation, const Field
 
 void Iteration::judge(const ResidualTotals& residual, const CycleTotals& cycle, const Trust& trust, const Goal& goal) {
   const auto set = [&](const Scalar& scalar, const Measure& value) { turn_.push_back(assign(scalar, value)); };
-  // The scale comes from the turn before. If the residual has since left float's range, this turn only finds a new one.
+  // The scale comes from the previous turn. If it no longer brings the residual into float's range, this turn only
+  // computes a new scale.
   const Measure scaled = state.scale * max(residual.change, least_normal);
   set(is_in_scale_, where(residual.change <= 0 || (scaled > 0x1p-30 && scaled < 0x1p30), 1, 0));
   const StopTest in_scale = is_in_scale_ > 0;
@@ -59,7 +60,8 @@ void Iteration::judge(const ResidualTotals& residual, const CycleTotals& cycle, 
   set(state.first_residual, where(state.iterations > 0, state.first_residual, norm));
   set(verdict.residual, where(state.first_residual > 0, norm / state.first_residual, 0));
   set(verdict.size, size_of(residual));
-  // The cycle does not see a floating mean, which was set only to the rounding of what u had been.
+  // The cycle cannot see an error in a floating region's mean. That mean is accurate only to the rounding of u before
+  // it was shifted, so the error is at least that.
   set(verdict.error,
       max(trust.hiding * trust.masking * cycle.correction / state.scale, epsilon * state.unshifted_size));
   const Measure floor = trust.masking * rounding * verdict.size;
@@ -95,8 +97,8 @@ void Iteration::descend(const System& system, const Field<double>& u, const Resi
   const Multigrid& multigrid = *system.multigrid;
   const StopTest advances = verdict.advances > 0;
 
-  // A solution of zero has no range to measure errors by, and would never be reached. So once all that is left of u is
-  // the rounding of what it was, it starts again from zero.
+  // If the solution is zero, it has no range to measure the error against, and the iteration would never converge. So
+  // once u has shrunk to the rounding error of its peak size, restart from exactly zero.
   const Scalar keeps_u;
   set(keeps_u, where(advances, where(verdict.size < epsilon * state.peak_size, 0, 1), 1));
   const Measure product = cycle.product / state.scale;
@@ -107,7 +109,8 @@ void Iteration::descend(const System& system, const Field<double>& u, const Resi
   set(state.peak_size, where(advances, keeps_u * max(state.peak_size, verdict.size), state.peak_size));
   set(state.least_error, where(keeps_u > 0, state.least_error, infinity()));
 
-  // The length is the best along this very direction, so no rounding in the cycle can make the error's energy grow.
+  // The step length comes from an exact line search along the direction that was really computed. So rounding in the
+  // cycle cannot make the error's energy norm grow.
   const EnergyTotals along;
   turn_.push_back(multigrid.finest->energy(multigrid.right_side, system.direction, along));
   set(verdict.length, where(advances, where(along.energy > 0, keeps_u * along.slope / along.energy, 0), 0));

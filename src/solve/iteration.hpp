@@ -2,8 +2,9 @@
 
 // Conjugate gradients as actions, with every scalar and every decision on the devices.
 //
-// Each turn recomputes the residual from u, in double, so what is judged is always true of u. All else is in float,
-// scaled so that the residual is near 1. A turn first judges u, and changes nothing that lasts unless it goes on.
+// A turn is one trip through the loop. It recomputes the residual from u in double, and does not update it by
+// recurrence, so the convergence test always reflects the true u. Everything else is in float, scaled so that the
+// residual is near 1. A turn tests u first, and changes no lasting state unless the solve continues.
 
 #include <map>
 
@@ -21,14 +22,14 @@ struct Goal {
 
 class Iteration {
  public:
-  /// With the direction, all that one turn hands to the next.
+  /// Everything that one turn passes to the next, besides u and the search direction.
   struct State {
     Scalar iterations;
     Scalar scale;           ///< of the residual
-    Scalar last_product;    ///< b · z over the scale, in the turn before; 0 to forget the direction
-    Scalar first_residual;  ///< its norm
+    Scalar last_product;    ///< the previous turn's b · z / scale; 0 to restart the direction
+    Scalar first_residual;  ///< the norm of the first residual
     Scalar least_error;
-    Scalar without_progress;  ///< iterations since that fell
+    Scalar without_progress;  ///< iterations since `least_error` fell
     Scalar unshifted_size;    ///< the greatest magnitude of an unknown, before floating means were last set
     Scalar peak_size;         ///< the greatest magnitude that an unknown has had
 
@@ -40,8 +41,8 @@ class Iteration {
     Scalar outcome;
     Scalar unbalanced;  ///< as from RegionMeans::balance
     Scalar error;
-    Scalar allowed;   ///< error
-    Scalar residual;  ///< relative
+    Scalar allowed;   ///< the largest acceptable error
+    Scalar residual;  ///< relative to the first residual
     Scalar size;      ///< the greatest magnitude of an unknown
     Scalar advances;  ///< 1 if the turn goes on to change u
     Scalar length;    ///< α
@@ -51,7 +52,7 @@ class Iteration {
   Iteration(const System& system, const Equation& equation, const Field<double>& u, const Field<double>& f,
             const Trust& trust, const Goal& goal);
 
-  /// For before the start, if the first guess's floating means are to be changed.
+  /// Run these before `start` if the first guess's floating means are to be shifted. They record u's size before that.
   [[nodiscard]] const std::vector<Action>& before_a_shift() const { return before_a_shift_; }
   [[nodiscard]] const std::vector<Action>& start() const { return start_; }
   [[nodiscard]] const std::vector<Action>& turn() const { return turn_; }

@@ -36,7 +36,7 @@ void add_runs(const Box<3>& slab, const std::uint8_t* kinds, std::vector<Run>& r
   }
 }
 
-/// Ranks have different numbers of them, so each pads its own with empty ones.
+/// Gathers every rank's runs. Ranks have different numbers of them, so each pads its list with empty runs.
 std::vector<Run> runs_of_all_ranks(ProcessGroup& group, std::vector<Run> mine) {
   const std::size_t count = mine.size();
   mine.resize(std::ranges::max(group.all_gather_values<std::size_t>({&count, 1})));

@@ -9,13 +9,13 @@
 
 namespace yoke::detail::solve {
 
-/// A user's field that the set-up has read, and its revision then.
+/// A user's field that the set-up has read, and its revision at that time.
 struct FieldRead {
   std::weak_ptr<const FieldState> field;
   std::uint64_t revision = 0;
 };
 
-/// Empty unless one of them has been written since, so that the solver is for another problem than the user's.
+/// An error message if one of the fields has been written since the set-up, which makes the solver stale. Otherwise "".
 std::string why_outdated(const std::vector<FieldRead>& reads);
 
 struct Setting {
@@ -25,7 +25,7 @@ struct Setting {
   bool has_insulators = false;
   bool has_fixed_cells = false;  ///< besides the outermost ones of fixed sides
 
-  /// Whether coarser grids can be trusted to show all that the finest does.
+  /// Whether the coarse grids can be trusted to represent the problem, so that no trial solve is needed.
   [[nodiscard]] bool is_benign() const;
 };
 

@@ -11,8 +11,9 @@
 namespace yoke::detail::solve {
 namespace {
 
-/// Jacobi's eigenvalues end at 2. The finest level's sweeps must leave the roughest errors smallest, since those make
-/// the residual. A coarser level's reach further down, to make up for the interpolation.
+/// The Jacobi operator's eigenvalues are at most 2. The finest level's sweeps must damp the highest frequencies most,
+/// since those dominate the residual. A coarser level's sweeps cover lower eigenvalues too, to make up for the
+/// piecewise-constant interpolation.
 constexpr std::array<double, 4> sweep_weights(std::size_t level) {
   return chebyshev_weights<4>(level == 0 ? 0.5 : 0.25, 2);
 }
@@ -128,7 +129,8 @@ class Builder {
     std::vector actions = fine.matrix->first_sweeps(weights[0], weights[1], fine.right_side, fine.correction);
     add_sweeps(fine, std::span(weights).subspan(2), actions);
     actions.push_back(fine.matrix->defect(fine.right_side, fine.correction, fine.defect));
-    // With constant k an equation is for a unit of volume, so that its coefficients are profiles.
+    // With constant k, each equation is per unit volume, so that its coefficients vary along one axis each and fit in
+    // profiles. Restriction then takes a mean, and otherwise a sum.
     std::array<std::vector<Shares>, 3> shares;
     for (int axis = 0; axis < 3; ++axis)
       shares[axis] = restriction_shares(fine.shape.widths[axis], coarse.shape.widths[axis], !equation_.resistivity);
@@ -162,7 +164,7 @@ Field<float> finest_field(const AnyGrid& grid, const Equation& equation, const s
   using Kind = SideRule::Kind;
   return scratch_field<float>(grid, equation.problem, name, [&](End end) {
     if (end == End::fixed_cell) return Kind::none;  // no stage reads beyond it
-    // Where k varies, the coefficients stand for the sides.
+    // Where k varies, the boundary conditions are in the coefficients, so the field is simply zero beyond the sides.
     if (equation.resistivity || end == End::fixed_beyond) return Kind::fixed;
     return end == End::zero_flux ? Kind::nearest : Kind::odd_mirror;
   });

@@ -17,7 +17,7 @@ struct Multigrid {
   std::vector<std::string> levels;
 };
 
-/// Collective. Where k varies, it also gives `kinds` each cell's CellKind.
+/// Collective. Where k varies, it also fills `kinds` with each cell's CellKind.
 Multigrid make_multigrid(const Stages& stages, const AnyGrid& grid, const Equation& equation, const Coarsest& coarsest,
                          const Field<std::uint8_t>& kinds, const StepOptions& options);
 

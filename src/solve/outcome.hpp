@@ -6,12 +6,12 @@
 
 namespace yoke::detail::solve {
 
-/// Puts a failed solve in words. It copies what it needs, so a Step can keep it.
+/// Makes the error message of a failed solve. It copies what it needs, so a Step can keep it.
 class FailureText {
  public:
   FailureText(const System& system, const Iteration& iteration, const Goal& goal, std::string u, std::string f);
 
-  /// Empty if the solve has converged, and for the k and mask that the user has now.
+  /// Empty if the solve has converged and the user has not changed k or the mask since the set-up.
   std::string operator()(const ScalarReader& value_of) const;
 
  private:

@@ -36,7 +36,8 @@ Goal goal_of(const PoissonOptions& options) {
   return {std::min(options.tolerance, 1e100), options.residual_tolerance, options.max_iterations};
 }
 
-/// Where f must balance, a copy that does so exactly. What it lacked would otherwise stay in the residual for ever.
+/// Returns f, or where f must sum to zero over each floating region, a scratch field for a copy that does so exactly.
+/// Any imbalance would otherwise stay in the residual for ever.
 Field<double> source_for(const System& system, const AnyGrid& grid, const Field<double>& f,
                          const PoissonOptions& options) {
   if (!system.floating || options.screening > 0) return f;
@@ -81,7 +82,8 @@ struct Solver {
                                       const Field<double>& f, PoissonOptions options) {
     check_fields(grid, u, f, options);
     options.step.tune = {Tune::off};
-    static_cast<void>(grid.decomposition());  // the coarse solver and the regions hold it
+    // Fixes the split now, because the coarse solver and the regions depend on it.
+    static_cast<void>(grid.decomposition());
     std::unique_ptr<Solver> solver;
     grid.team().processes().collectively("Poisson",
                                          [&] { solver = std::make_unique<Solver>(stages, grid, u, f, options); });
@@ -95,7 +97,8 @@ struct Solver {
   [[nodiscard]] CheckpointOptions contents(const CheckpointOptions& options) const {
     CheckpointOptions own{{u, system.direction}, options.settings, options.overwrite};
     own.settings["method"] = "multigrid";
-    // The iterate does not hold them to the last bit, so they come from the start, which must be the same.
+    // The saved iterate does not give the regions' target means to the last bit. A resumed solve therefore takes them
+    // from its own `start`, and this checks that they are the same.
     if (system.floating) own.settings["first guess, or mean of a floating region"] = system.floating->hash_of_targets();
     return own;
   }
@@ -110,7 +113,7 @@ struct Solver {
   Step first;
   Step turn;
   bool is_started = false;
-  std::int64_t last_iterations = 6;  ///< which the next solve is likely to need too
+  std::int64_t last_iterations = 6;  ///< of the latest solve: the guess for the next one
 };
 
 }  // namespace detail::solve
@@ -137,7 +140,8 @@ void Poisson::prepare() {
 
 PoissonResult Poisson::solve() {
   start();
-  // A turn that is issued after the last does nothing, but costs its launches.
+  // Issue about as many turns as are likely to be needed. A turn after the last does nothing, but still costs its
+  // launches.
   for (std::int64_t turns = solver_->last_iterations + 1; !iterate(turns);) turns = 2 + result().iterations / 4;
   solver_->last_iterations = result().iterations;
   return finish();
@@ -146,7 +150,7 @@ PoissonResult Poisson::solve() {
 void Poisson::start() {
   solver().is_started = false;
   if (const std::string why = why_outdated(solver_->system.setting.reads); !why.empty()) throw InputError(why);
-  // The iteration needs the wider halo, so it lays the fields out first.
+  // The iteration needs a wider halo than the start does, so run it for zero steps first to lay out the fields.
   if (solver_->first.steps_done() == 0) solver_->turn.run_until(solver_->iteration.is_over(), {.max_steps = 0});
   solver_->first.run(1);
   if (solver_->iteration.verdict.unbalanced.value() > 0) throw NoSolution(solver_->failure(host_value));

@@ -19,11 +19,11 @@ struct Scalar : DeviceScalar<double> {
 struct Total : Reduction<double> {
   Total() { scalar().is_scratch = true; }
 
-  /// As a stage takes one that it feeds.
+  /// This total as the plain Reduction that a stage takes as an argument.
   [[nodiscard]] const Reduction<double>& fed() const { return *this; }
 };
 
-/// `rule_at(End)` is the kind of rule beyond a side that is not periodic. Any value that it has is zero.
+/// `rule_at(End)` gives the kind of boundary rule for a side that is not periodic. A rule that takes a value gets zero.
 template <class T, class RuleAt>
 Field<T> scratch_field(const AnyGrid& grid, const Problem& problem, const std::string& name, RuleAt rule_at) {
   std::vector<Ends<T>> boundaries;
@@ -49,7 +49,7 @@ inline void append(std::vector<Action>& actions, const std::vector<Action>& more
   actions.insert(actions.end(), more.begin(), more.end());
 }
 
-/// For what runs once: fusing it would only take memory.
+/// Runs the actions once, without fusing, which would only cost memory.
 inline void run_once(const std::vector<Action>& actions, StepOptions options) {
   options.depth = 1;
   Step(actions, options).run(1);

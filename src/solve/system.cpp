@@ -12,11 +12,11 @@ namespace yoke::detail::solve {
 namespace {
 
 constexpr double safety = 2;
-/// A trial that takes longer shows that the coarser grids merge what should stay apart.
+/// A trial that needs more iterations than this shows that the coarse grids merge cells that should stay separate.
 constexpr std::int64_t good_trial_iterations = 15;
 
-/// The sizes that the coarsest grid may have, rising. Algebraic multigrid takes over from there, which follows any
-/// obstacle, but costs several times as much for each cell, and is not shared out among the devices.
+/// The candidate sizes of the coarsest grid, in increasing order. Algebraic multigrid takes over from that grid. It
+/// copes with any obstacle, but costs several times as much per cell, and is not divided among the devices.
 std::vector<std::int64_t> coarsest_sizes(const Equation& equation) {
   constexpr std::int64_t usual = 32'768;
   const std::int64_t least =
@@ -46,7 +46,8 @@ class Maker {
       system_.trust.hiding = safety * trial.hiding;
       system_.trust.patience = std::max(system_.trust.patience, trial.iterations);
     }
-    // Measured on grids up to 65536 long, the masking is at most half the root of the length, and only for a moment.
+    // Measured on grids up to 65536 cells long, the masking is at most half the square root of the length, and only
+    // briefly.
     const auto length = static_cast<double>(std::ranges::max(grid_.domain().size.at));
     system_.trust.masking = std::max(std::sqrt(length) / 8, 1.0);
     return std::move(system_);
@@ -57,7 +58,7 @@ class Maker {
 
   void make_cycle(const Coarsest& coarsest) {
     const bool is_first = !system_.multigrid;
-    system_.multigrid.reset();  // for its memory
+    system_.multigrid.reset();  // frees its memory before the next is built
     system_.multigrid =
         make_multigrid(system_.stages, grid_, system_.setting.equation, coarsest, kinds_, options_.step);
     if (!is_first) return;
@@ -70,7 +71,8 @@ class Maker {
     return run_trial(system_, grid_, kinds_, most_iterations, options_.step);
   }
 
-  /// The cheapest cycle that is good. Failing that, one without coarser grids if there is one, or else the cheapest.
+  /// Chooses the cheapest cycle whose trial converges quickly. Failing that, it uses algebraic multigrid on the whole
+  /// grid if that is small enough, and otherwise the cheapest cycle.
   Trial choose_cycle_by_trial() {
     if (is_uniform()) return try_last_cycle(largest_separable);
     const std::vector<std::int64_t> sizes = coarsest_sizes(system_.setting.equation);

@@ -5,12 +5,13 @@
 
 namespace yoke::detail::solve {
 
-/// How far the cycle's greatest correction can be trusted as the error. The estimate is that times both factors.
+/// Safety factors for the error estimate, which is the cycle's largest correction times `hiding` times `masking`.
 struct Trust {
-  double hiding = 1;  ///< for what the cycle sees badly
-  /// A rough error that is small in every cell can mask a smooth one, and the more so the longer the grid.
+  double hiding = 1;  ///< allows for errors that the cycle corrects only partly
+  /// Allows for a high-frequency error that is small in every cell masking a smooth one. It grows with the grid's
+  /// length.
   double masking = 1;
-  std::int64_t patience = 4;  ///< iterations without progress, after which there will be none
+  std::int64_t patience = 4;  ///< iterations without progress before the solve counts as stalled
 };
 
 /// What all iterations on one problem share.

@@ -25,13 +25,13 @@ Trial run_trial(const System& system, const AnyGrid& grid, const Field<std::uint
                         {.max_iterations = most_iterations});
   std::vector start{system.stages.randomise(equation.unknowns, kinds, equation.resistivity.has_value(), error)};
   if (system.floating) {
-    append(start, system.floating->aim(error, infinity()));  // a mean over infinity is a target of zero
+    append(start, system.floating->aim(error, infinity()));  // dividing by infinity makes each target zero
     append(start, system.floating->shift(error));
   }
   append(start, trial.start());
   run_once(start, options);
 
-  // Even the smoothest mode starts far above this.
+  // The size below which the error counts as gone. Even the smoothest mode of the random start is far above it.
   const double gone = 1e-3 / std::sqrt(static_cast<double>(equation.unknowns.cells()));
   const Iteration::Verdict& verdict = trial.verdict;
   std::vector<CgStep> steps;

@@ -1,8 +1,11 @@
 #pragma once
 
-// The error is the cycle's correction, divided by the preconditioned operator. On a benign problem that operator is
-// near the identity. On any other, obstacles can hide an error from the cycle, and nothing in a user's solve need show
-// it. So the set-up solves one problem whose error is known, and which contains every mode.
+// A trial solve, which calibrates the error estimate.
+//
+// The true error is the inverse of the preconditioned operator applied to the cycle's correction. On a benign problem
+// that operator is near the identity, so the correction estimates the error well. On other problems, obstacles can hide
+// an error from the cycle, and nothing in a user's solve need reveal it. So the set-up solves one problem whose error
+// is known and contains every mode, and measures how far the estimate falls short.
 
 #include "solve/iteration.hpp"
 
@@ -11,7 +14,7 @@ namespace yoke::detail::solve {
 struct Trial {
   bool converged = false;
   std::int64_t iterations = 0;
-  double error_left = 0;  ///< as a share of the first
+  double error_left = 0;  ///< as a fraction of the initial error
   double hiding = 1;      ///< the most by which the cycle's correction can fall short of the error
 };
 

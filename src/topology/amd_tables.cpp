@@ -26,7 +26,7 @@ const PasteTable* find_table(const Paste& paste, std::initializer_list<std::stri
   return found;
 }
 
-/// 0 without the table, as the tools print where they cannot tell.
+/// The number in a cell. Without the table it is 0, which is also what the tools print for unknown.
 int number_in(const PasteTable* table, int from, int to) {
   if (table == nullptr) return 0;
   const std::optional<int> number = to_number(table->cell(from, to));
@@ -34,14 +34,15 @@ int number_in(const PasteTable* table, int from, int to) {
   return *number;
 }
 
-/// Some releases print nonsense under a title, and then nothing can be trusted.
+/// Finds a table, and checks that every cell is a number. Some releases print garbage under a title, and then none of
+/// the output can be trusted.
 const PasteTable* find_numbers(const Paste& paste, std::string_view word) {
   const PasteTable* table = find_table(paste, {word});
   if (table != nullptr) table->for_each_pair([&](int from, int to, std::string_view) { number_in(table, from, to); });
   return table;
 }
 
-/// In MB/s, or 0 where it is unknown or the pair has no link of its own.
+/// In MB/s, or 0 if it is unknown or the pair has no direct link.
 struct Bandwidth {
   int of_a_lane = 0;
   int of_all_lanes = 0;
@@ -77,7 +78,7 @@ class Paths {
     return {.kind = near ? LinkKind::node : LinkKind::sys, .peer_access = near};
   }
 
-  /// GPUs without a link of their own are taken to have the PCIe path between them, so that plans relay around it.
+  /// GPUs without a direct XGMI link are given the PCIe path between them, so that plans relay around it.
   [[nodiscard]] Link over_xgmi(const Machine& machine, int from, int to) const {
     if (weights_ == nullptr && !states_bandwidths_ && machine.size() > 2) {
       throw InputError("only the table of weights tells which XGMI links are direct; give the tool's whole output");

@@ -28,7 +28,8 @@ std::vector<int> connected_groups(int count, Joined joined) {
   return group;
 }
 
-/// Gives a `pcie_switch` to each device that is in a group with something else. The devices come first in `groups`.
+/// Gives a `pcie_switch` to each device that shares its group with another item. `groups` lists the devices first, and
+/// may go on with other items, such as network cards.
 inline void number_pcie_switches(Machine& machine, const std::vector<int>& groups) {
   int switches = 0;
   for (int index = 0; index < machine.size(); ++index) {

@@ -18,7 +18,7 @@ std::optional<Link> fabric_link(LinkKind kind, std::string_view lanes) {
   return Link{.kind = kind, .lanes = count, .peer_access = true};
 }
 
-/// xpu-smi's "XL*", which has lost its star: tiles that reach each other only by way of a third.
+/// xpu-smi's "XL*", after Paste has removed the star: tiles that reach each other only through a third.
 constexpr std::string_view indirect_xe_link = "XL";
 
 /// The matrix does not state peer access. Drivers grant it on every kind of link but the one between sockets.
@@ -80,8 +80,8 @@ Affinity read_affinity(const PasteTable& table, int gpu) {
   const auto cells = std::span(table.rows[gpu].words).subspan(link_cells(table, gpu).size());
   if (cells.empty()) return {};
   if (!table.heading.mentions("NUMA")) return {.cpu = first_of_list(cells[0])};
-  // An empty cell leaves no trace in a paste, so in a short row the form of the first tells which it is. NUMA nodes are
-  // one number, or a list such as "1,13-19" where the GPU has a node of its own in the last column.
+  // An empty cell leaves no trace in a paste, so in a short row the first cell's form must tell which column it is
+  // from. The NUMA column is one number, or a list such as "1,13-19" if the GPU has its own node in the last column.
   const std::size_t columns = table.heading.has("ID") ? 3 : 2;
   const bool is_node_list =
       cells.size() > 1 && to_number(cells[1]) && to_number(cells[0].substr(0, cells[0].find(',')));
@@ -109,7 +109,7 @@ void read_numa_nodes(const PasteTable& table, Machine& machine) {
   }
 }
 
-/// NVLink hides the PCIe path between two GPUs, but a network card that is on a switch with both gives it away.
+/// NVLink hides the PCIe path between two GPUs, but a network card that shares a switch with both reveals it.
 void read_pcie_switches(const PasteTable& table, Machine& machine) {
   std::vector<std::span<const std::string_view>> cells;
   std::size_t columns = 0;
@@ -124,7 +124,7 @@ void read_pcie_switches(const PasteTable& table, Machine& machine) {
   number_pcie_switches(machine, connected_groups(members, shares_switch));
 }
 
-/// Tiles without a link of their own are taken to have the PCIe path between them, so that plans relay around it.
+/// Tiles without a direct Xe Link are given the PCIe path between them, so that plans relay around it.
 void place_indirect_links(const PasteTable& table, Machine& machine) {
   table.for_each_pair([&](int from, int to, std::string_view cell) {
     if (cell != indirect_xe_link || machine.device(from).numa_node == machine.device(to).numa_node) return;

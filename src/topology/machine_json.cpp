@@ -158,8 +158,8 @@ void limit_depth(const Json& value, int depth) {  // NOLINT(misc-no-recursion)
   for (const Json& part : value) limit_depth(part, depth + 1);
 }
 
-/// The parser would keep the last value of a key that an edit has repeated. This pass keeps no values, because a parser
-/// with a callback takes quadratic time over those that it keeps.
+/// Rejects an object that repeats a key, where the parser would silently keep the last value. This is a separate pass
+/// that keeps no values, because parsing with a callback takes time quadratic in the values that are kept.
 void refuse_repeated_keys(std::string_view text) {
   std::vector<std::set<std::string>> open_objects;
   const auto watch = [&](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
@@ -177,7 +177,8 @@ void refuse_repeated_keys(std::string_view text) {
 }  // namespace
 
 Json detail::parse_shallow_json(std::string_view text) {
-  // Counting brackets refuses most such text before it takes memory. Brackets in strings and comments can mislead it.
+  // Counting brackets rejects most deeply nested text before it takes memory. Brackets in strings and comments can
+  // mislead the count, so the parsed value is checked too.
   int depth = 0;
   for (const char letter : text) {
     if (letter == '[' || letter == '{') limit_depth(++depth);
@@ -226,7 +227,7 @@ std::string to_json(const Machine& machine) {
   std::optional<Link> unlisted;
   if (machine.size() > max_devices_with_all_links) unlisted = machine.link(0, machine.size() - 1);
 
-  // A device or a link to a line, so that people can edit the file.
+  // One device or link per line, so that people can edit the file.
   std::vector<std::string> devices;
   std::vector<std::string> links;
   for (int from = 0; from < machine.size(); ++from) {

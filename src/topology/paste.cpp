@@ -22,8 +22,8 @@ std::size_t colour_code_length(std::string_view text) {
   return end != std::string_view::npos && text[end] == 'm' ? end + 1 : 0;
 }
 
-/// Leaves capitals, single spaces and newlines. The tools print only ASCII, so anything else is decoration or a kind
-/// of space.
+/// Normalises a paste to capitals, single spaces and newlines. The tools print only ASCII, so any other byte is
+/// decoration or a kind of space.
 std::string plain_text(std::string_view text) {
   constexpr std::string_view decoration = "|\"`*;=";
   std::string plain;
@@ -128,7 +128,7 @@ Words labels_of(const PasteLine& line) {
   return {first, std::find_if_not(first, line.words.end(), is_label)};
 }
 
-/// A row has one label and, on the diagonal, a cell that says "myself".
+/// A row has one label, and a cell with one of the words that the tools print on the diagonal.
 bool is_row(const PasteLine& line) {
   const auto is_diagonal = [](std::string_view word) {
     return word == "X" || word == "S" || word == "0" || word == "TRUE" || word == "SELF";
@@ -137,7 +137,8 @@ bool is_row(const PasteLine& line) {
          std::any_of(std::ranges::find_if(line.words, is_label), line.words.end(), is_diagonal);
 }
 
-/// Under a title, the diagonal may hold anything. Without one, lines that start with PCI addresses are another tool's.
+/// Whether `line` is a table's heading. Under a title, the next row's diagonal may hold anything. Without a title, a
+/// line that starts with a PCI address is from some other tool.
 bool is_heading(const PasteLine& line, const PasteLine& title, const PasteLine& next) {
   const Words labels = labels_of(line);
   if (labels.empty() || is_row(line)) return false;

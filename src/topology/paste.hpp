@@ -15,7 +15,7 @@ struct PasteLine {
   Words words;
 
   [[nodiscard]] bool has(std::string_view word) const;
-  /// Also as a part of a word.
+  /// Like `has`, but also matches part of a word.
   [[nodiscard]] bool mentions(std::string_view part) const;
   [[noreturn]] void reject(std::string_view why) const;
 };
@@ -23,7 +23,8 @@ struct PasteLine {
 /// A matrix with a column and a row for each GPU. Their labels are like "GPU0", "GPU 0/1" or "0000:0C:00.0".
 struct PasteTable {
   PasteLine title;  ///< the one that an AMD tool printed above it, if any
-  /// False below a command line that asks `nvidia-smi topo -p2p` about something else. Its tables all look alike.
+  /// False if the command line above it asked `nvidia-smi topo -p2p` about something other than reads or writes. All
+  /// that command's tables look alike.
   bool p2p_is_access = true;
   PasteLine heading;
   Words labels;

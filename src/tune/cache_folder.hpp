@@ -10,13 +10,13 @@ namespace yoke::detail {
 
 /// The entries of one problem: `<cache>/tuning/<hash of the problem>/<hash of the whole key>.json`.
 ///
-/// Each is a file of its own that is renamed into place, so jobs share the cache without waiting for a lock, also over
-/// a network. Whatever goes wrong costs a notice.
+/// Each entry is a separate file that is renamed into place, so jobs can share the cache without a lock, even over a
+/// network. Any failure gives a notice, and is not an error.
 class CacheFolder {
  public:
   CacheFolder(const std::string& cache, std::span<const KeyPart> problem);
 
-  /// False spares a run the making of the whole key.
+  /// Whether anything is cached for this problem. If not, a run can skip making the whole key, which is slow.
   [[nodiscard]] bool exists() const;
   [[nodiscard]] std::optional<Tuning> load(const std::vector<KeyPart>& key) const;
   void store(const Tuning& tuning) const;

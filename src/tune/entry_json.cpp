@@ -7,8 +7,8 @@ namespace yoke::detail {
 namespace {
 
 using Json = nlohmann::ordered_json;
-/// For reading. An ordered object copies its members as it grows, and a copy of a deeply nested one overflows the
-/// stack.
+/// Entries are read as unordered JSON. An ordered object copies its members as it grows, and copying a deeply nested
+/// one overflows the stack.
 using Unordered = nlohmann::json;
 
 constexpr int format_version = 1;

@@ -20,7 +20,7 @@ namespace yoke {
 namespace detail {
 namespace {
 
-/// Such as "a x3, b", which keeps the key of a large, regular machine short.
+/// Run-length encodes the items, as in "a x3, b". That keeps the key of a large, regular machine short.
 std::string as_runs(const std::vector<std::string>& items) {
   std::vector<std::string> runs;
   for (auto first = items.begin(); first != items.end();) {
@@ -56,7 +56,8 @@ std::string describe(const DeviceInfo& device) {
                      device.partitions, device.processors, device.numa_node);
 }
 
-/// To every device of the team. Of a link to another process, only the modelled bandwidth is known.
+/// Describes a local device's links to every device of the team. For a link to another process, only the modelled
+/// bandwidth is known.
 std::string links_from(const Team& team, const Machine& wiring, int local) {
   std::vector<std::string> links;
   for (int to = 0; to < team.size(); ++to) {
@@ -116,7 +117,7 @@ std::vector<DeviceVariable> device_variables(ProcessGroup& group) {
   for (const char* name : names) {
     const char* value = std::getenv(name);
     int rank = 0;
-    // The sign tells an empty value from none.
+    // The "=" distinguishes an empty value from an unset variable.
     for (const std::string& text : group.all_gather_text(value != nullptr ? fmt::format("={}", value) : ""))
       variables.push_back({rank++, name, text.empty() ? std::nullopt : std::optional(text.substr(1))});
   }

@@ -1,5 +1,5 @@
-// Candidates take turns, a sample each in every lap, so that a clock that sags under load slows them all alike. Those
-// that are clearly behind drop out, and the laps end once the timings of the rest are stable.
+// Candidates take turns, one sample each per lap, so that a device clock that drops under load slows them all alike.
+// Those that are clearly behind drop out, and the laps end once the timings of the rest are stable.
 
 #include <algorithm>
 #include <cmath>
@@ -23,7 +23,7 @@ constexpr int least_laps = 5;
 constexpr int most_laps = 41;
 /// A median is stable once its standard error is below this share of it. A challenger must win by as much.
 constexpr double precision = 0.005;
-/// A spread that no sagging clock explains.
+/// A spread above this is too large to come from a drifting clock rate, and counts as noise.
 constexpr double noisy_spread = 0.2;
 
 struct Runner {
@@ -31,7 +31,7 @@ struct Runner {
   std::vector<double> samples;  ///< of its latest round, sorted
   std::string rejection;
   bool checked = false;
-  double turn_seconds = 0;  ///< that its latest turn took out of the budget
+  double turn_seconds = 0;  ///< how much of the budget its latest turn took
 
   [[nodiscard]] bool is_rejected() const { return !rejection.empty(); }
   [[nodiscard]] double quantile(double share) const {
@@ -57,7 +57,7 @@ class Race {
 
   void run_round(const Search::Round& round, double deadline) {
     const std::vector<Runner*> challengers = line_up(round(leader_->candidate.name));
-    // The first lap may take half of the time, so that some is left to compare those that it reached.
+    // The first lap may take only half of the time, so that some is left to compare the candidates that it reached.
     const double last_entry = (elapsed_ + deadline) / 2;
     std::vector<Runner*> field;
     for (Runner* runner : challengers) {
@@ -67,7 +67,7 @@ class Race {
       if (!runner->is_rejected()) field.push_back(runner);
     }
     if (field.empty()) return;
-    leader_->samples.clear();  // they may be of a cooler device
+    leader_->samples.clear();  // the device may have been cooler when they were taken
     take_turn(*leader_);
     if (!leader_->is_rejected()) field.push_back(leader_);
 
@@ -75,7 +75,8 @@ class Race {
     for (int lap = 2; lap <= most_laps && !field.empty() && elapsed_ + lap_seconds(field) <= deadline; ++lap) {
       std::ranges::reverse(field);  // so that a steady drift favours nobody
       for (Runner* runner : field) take_turn(*runner);
-      // The others may have dropped out behind samples that were only lucky, or that no longer count.
+      // If all the remaining candidates are noisy or rejected, the others may have been dropped because of samples that
+      // were lucky or no longer count. Bring them back.
       const auto is_doubtful = [](const Runner* each) { return each->is_rejected() || each->spread() > noisy_spread; };
       if (std::ranges::all_of(field, is_doubtful)) {
         std::ranges::copy_if(entrants, std::back_inserter(field),
@@ -175,7 +176,8 @@ class Race {
     if (sum != *reference_) runner.rejection = "gave different bits";
   }
 
-  /// Every rank's result of `work`. Rejects the runner if any throws, and moves the shared clock on.
+  /// Runs `work` on every rank, and returns all the results. Rejects the runner if it throws on any rank. Also updates
+  /// `elapsed_`, to the same value on all ranks.
   template <class T>
   std::vector<T> on_all_ranks(Runner& runner, const std::function<T()>& work) {
     T mine{};

@@ -26,7 +26,7 @@ Tune mode_of(const TuneOptions& options) {
   }
 }
 
-/// What the first rank decides for all, whose environments, clocks and file systems may differ.
+/// What the first rank decides for all ranks, because their environments, clocks and file systems may differ.
 struct Plan {
   Tune mode = Tune::off;
   double budget_seconds = 0;

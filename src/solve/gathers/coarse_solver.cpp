@@ -24,7 +24,8 @@ struct Pack {
   }
 };
 
-/// It loads `Batch` entries at once, since a GPU's thread would otherwise wait for each in turn.
+/// One row of a sparse matrix-vector product. It loads `Batch` entries at once, since a GPU's thread would otherwise
+/// wait for each in turn.
 template <int Batch>
 struct Multiply {
   const std::int32_t* starts;
@@ -64,7 +65,8 @@ std::vector<double> padded_matrix(const AxisProduct& product) {
   return padded;
 }
 
-/// An item is `Outputs` neighbours on a line: one on a GPU, and on a CPU enough to fill its vector registers.
+/// Each item computes `Outputs` adjacent outputs of a line: one on a GPU, and on a CPU enough to fill its vector
+/// registers.
 template <int Outputs>
 struct MultiplyAlongAxis {
   const double* matrix;
@@ -97,7 +99,8 @@ struct MultiplyAlongAxis {
 #ifdef YOKE_GPU_COMPILER
 constexpr int product_threads = 64;
 
-/// A product has few items, and waits for memory. So it takes small blocks, and registers for many loads at once.
+/// A product has few items and is bound by memory latency. So its kernel uses small blocks, and enough registers to
+/// keep many loads in flight.
 template <class Body>
 __global__ void __launch_bounds__(product_threads, 1) product_kernel(int count, Body body) {
   const auto item = static_cast<int>(blockIdx.x * product_threads + threadIdx.x);

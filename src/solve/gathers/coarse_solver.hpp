@@ -6,8 +6,8 @@
 
 namespace yoke::detail::solve {
 
-/// Runs the plan for a right-hand side on its grid. Every device gets all of that, and solves it alike, which costs one
-/// exchange where further levels would each cost many.
+/// Solves the coarsest level by `plan`. Every device gathers the whole right-hand side and solves it redundantly. That
+/// costs one exchange, whereas each further multigrid level would cost many.
 Action coarse_solve(CoarsePlan plan, const Field<float>& right_side, const Field<float>& solution);
 
 }  // namespace yoke::detail::solve

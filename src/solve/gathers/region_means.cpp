@@ -16,14 +16,15 @@ namespace {
 /// What a device knows of a region.
 struct Record {
   std::int64_t cells;
-  double digit;  ///< 2^n, such that `cells` integers up to that can be added
-  double scale;  ///< the power of two that takes the field's cells to at most `digit`; 0 if one is not finite
+  double digit;  ///< the largest 2^n, up to 2^52, such that `cells` such integers sum without overflow
+  double scale;  ///< the power of two that scales the cells to at most `digit`; 0 if one is not finite
   double target;
   double first_shift;  ///< what is added to its cells, in two parts for accuracy
   double second_shift;
 };
 
-/// Of the scaled cells: their whole parts, their fractions in units of 1 / digit, and the whole parts' magnitudes.
+/// Integer sums over a region's scaled cells: of their integer parts, of their fractions in units of 1 / digit, and of
+/// the integer parts' magnitudes.
 struct Sums {
   std::int64_t whole;
   std::int64_t fraction;
@@ -48,7 +49,7 @@ struct Lanes {
   }
 };
 
-/// The bits of magnitudes have their order, with NaN last.
+/// Compares magnitudes as integers. The bit patterns of non-negative doubles sort like their values, with NaN last.
 struct FindGreatest {
   Lanes own;
   std::uint64_t* greatest;
@@ -105,13 +106,13 @@ struct UseMean {
   std::int64_t regions;
   int devices;
   const Sums* sums;
-  std::uint64_t* unbalanced;  ///< counts down from the last region, so that the greatest is the first
+  std::uint64_t* unbalanced;  ///< holds `regions - region`, so that an atomic maximum finds the first region
   const int* skip;
 
   YOKE_FUNCTION void operator()(std::int64_t region) const {
     Record& record = records[region];
     record.first_shift = record.second_shift = 0;
-    // The iteration reports what is not finite, and the other cells are kept.
+    // Leave a region with a non-finite cell unshifted. The iteration reports it, and its other cells keep their values.
     if (record.scale == 0 || (skip != nullptr && *skip != 0)) return;
     Sums total{};
     for (int device = 0; device < devices; ++device) {
@@ -157,7 +158,7 @@ struct ReportBalance {
   }
 };
 
-/// Cut short enough to share out among threads.
+/// The parts of `runs` that lie in `part`, cut short enough to share out among threads.
 std::vector<Run> runs_in(const Box<3>& part, const std::vector<Run>& runs) {
   constexpr std::int64_t longest = 4096;
   std::vector<Run> own;

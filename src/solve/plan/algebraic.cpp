@@ -14,7 +14,7 @@ namespace {
 constexpr double strong_share = 0.25;
 constexpr int no_aggregate = -1;
 
-/// Each row's strongest link; one of value 0 if its diagonal so outweighs them all that smoothing is enough.
+/// Each row's strongest link. Its value is 0 if the diagonal dominates the row so much that smoothing alone is enough.
 std::vector<Sparse::Entry> strongest_links(const Sparse& matrix) {
   std::vector<Sparse::Entry> strongest(matrix.rows(), {0, 0});
   for (int row = 0; row < matrix.rows(); ++row) {
@@ -29,7 +29,8 @@ std::vector<Sparse::Entry> strongest_links(const Sparse& matrix) {
   return strongest;
 }
 
-/// Groups rows whose links are strong for both ends. Any other row follows its strongest link.
+/// Groups rows whose links are strong for both ends into aggregates. Any other row joins the aggregate to which it has
+/// the strongest link.
 std::vector<int> aggregate(const Sparse& matrix, const std::vector<Sparse::Entry>& strongest) {
   std::vector<int> aggregates(matrix.rows(), no_aggregate);
   int count = 0;
@@ -61,7 +62,7 @@ std::vector<int> aggregate(const Sparse& matrix, const std::vector<Sparse::Entry
   return aggregates;
 }
 
-/// Constant on each aggregate, and then smoothed by a step of Jacobi's along the strong links.
+/// The interpolation: constant on each aggregate, and then smoothed by one Jacobi step along the strong links.
 Sparse interpolation_for(const Sparse& matrix) {
   const std::vector<Sparse::Entry> strongest = strongest_links(matrix);
   const std::vector<int> aggregates = aggregate(matrix, strongest);
@@ -78,7 +79,7 @@ Sparse interpolation_for(const Sparse& matrix) {
   return interpolation;
 }
 
-/// Two steps from zero, as one matrix. Dividing by the rows' 1-norms leaves no eigenvalue above 1.
+/// Two smoothing steps from a zero guess, as one matrix. Scaling by the rows' 1-norms leaves no eigenvalue above 1.
 Sparse smoother_for(const Sparse& matrix) {
   constexpr auto weights = chebyshev_weights<2>(0.15, 1);
   std::vector<double> norms(matrix.rows());
@@ -111,7 +112,8 @@ class Planner {
       return std::move(plan_);
     }
     plan_.method = fmt::format("by algebraic multigrid, with {} unknowns", fmt::join(level_rows_, ", "));
-    // Four cycles make it nearly exact, and unlike conjugate gradients they stay linear.
+    // Four Chebyshev-weighted cycles are nearly exact. Unlike conjugate gradients they are a linear operator, as a
+    // preconditioner must be.
     plan_.right_side = plan_.add_vector(level_rows_.front());
     plan_.solution = plan_.add_vector(level_rows_.front());
     bool is_first = true;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Solves the coarsest level where k varies. A small one takes its inverse. A larger one takes algebraic multigrid by
-// smoothed aggregation, whose coarse unknowns follow the conductors where a coarser grid would merge them.
+// Solves the coarsest level where k varies. A small level is inverted. A larger one uses algebraic multigrid by
+// smoothed aggregation, whose coarse unknowns follow the conductors, whereas a coarser grid would merge them.
 
 #include "solve/plan/coarse_plan.hpp"
 #include "solve/plan/network.hpp"

@@ -4,8 +4,8 @@
 
 namespace yoke::detail::solve {
 
-/// The weights of the steps x += weight · (b − A x) that together damp best the eigenvalues from `low` to `high`. Their
-/// reciprocals are the roots of a Chebyshev polynomial, which are written out since `cos` differs between machines.
+/// The weights of the steps x += weight · (b − A x) that together best damp the eigenvalues from `low` to `high`. Their
+/// reciprocals are the roots of a Chebyshev polynomial. The roots are literals, because `cos` differs between machines.
 template <int Steps>
 constexpr std::array<double, Steps> chebyshev_weights(double low, double high) {
   static_assert(Steps == 2 || Steps == 4);

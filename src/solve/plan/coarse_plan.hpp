@@ -28,13 +28,13 @@ struct AxisProduct {
   int output = 0;
   int input = 0;
   int length = 0;              ///< of the axis
-  int lines = 0;               ///< the array's size over that
+  int lines = 0;               ///< the array's size divided by `length`
   std::vector<double> matrix;  ///< [input's index][output's index]
 };
 
 struct CoarsePlan {
   Index<3> size;
-  std::vector<int> rows;  ///< for each cell, its place in the right-hand side and the solution; -1 if it is no unknown
+  std::vector<int> rows;  ///< for each cell, its index in the right-hand side and solution; -1 if not an unknown
   std::string method;     ///< for `explain()`
 
   std::vector<Sparse> matrices;

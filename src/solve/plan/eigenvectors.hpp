@@ -9,8 +9,8 @@ struct Eigensystem {
   std::vector<double> vectors;  ///< orthonormal, one after another
 };
 
-/// Of a small symmetric matrix, by Jacobi's rotations. They take only arithmetic and roots, so unlike a LAPACK they
-/// give the same bits on every host.
+/// The eigensystem of a small symmetric matrix, by Jacobi rotations. They use only arithmetic and square roots, so
+/// unlike LAPACK they give the same bits on every host.
 Eigensystem eigensystem_of(std::vector<double> matrix, int size);
 
 }  // namespace yoke::detail::solve

@@ -3,8 +3,8 @@
 namespace yoke::detail::solve {
 namespace {
 
-/// The steps give Lanczos's tridiagonal matrix. It has an eigenvalue below `shift` if a pivot of the shifted one is not
-/// positive.
+/// The coefficients of conjugate gradients define a Lanczos tridiagonal matrix. It has an eigenvalue below `shift` if
+/// factorising the shifted matrix meets a pivot that is not positive.
 bool has_eigenvalue_below(std::span<const CgStep> steps, double shift) {
   double pivot = 1 / steps.front().length - shift;
   for (std::size_t step = 1; step < steps.size() && pivot > 0; ++step) {

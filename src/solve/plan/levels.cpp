@@ -12,7 +12,8 @@ Widths merged(const Widths& fine) {
 }
 
 LevelShape coarsened(const Problem& problem, const LevelShape& fine) {
-  // Halving an axis quarters its coupling, so one that is within that factor's root of the strongest goes with it.
+  // Halving an axis divides its coupling by 4. So the strongest axis is halved together with every axis whose coupling
+  // is within about a factor of 2 of it.
   constexpr double alike = 2.25;
   std::array<double, 3> strengths{-1, -1, -1};
   for (int axis = 0; axis < 3; ++axis) {

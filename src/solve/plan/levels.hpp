@@ -1,7 +1,7 @@
 #pragma once
 
-// The grids of the cycle. Cells merge in twos along the most strongly coupled axes, and an odd one out stays alone, so
-// every level is a 5- or 7-point star. They depend on the problem alone, never on the split.
+// The grids of the multigrid cycle. Cells merge in pairs along the most strongly coupled axes, and an odd last cell
+// stays alone, so every level has a 5- or 7-point stencil. The grids depend only on the problem, never on the split.
 
 #include <vector>
 
@@ -9,7 +9,7 @@
 
 namespace yoke::detail::solve {
 
-/// The cells of one axis of a level, each as wide as the unknowns of the finest level that it spans.
+/// The widths of a level's cells along one axis. A cell's width is the number of finest-level unknowns that it spans.
 using Widths = std::vector<double>;
 
 struct LevelShape {
@@ -21,7 +21,7 @@ struct LevelShape {
   [[nodiscard]] Box<3> unknowns() const;
 };
 
-/// The most that the last level may have.
+/// Limits on the size of the coarsest level.
 struct Coarsest {
   std::int64_t cells = 0;
   std::int64_t length = cells;  ///< of an axis
@@ -46,10 +46,11 @@ struct Shares {
   float second;
 };
 
-/// For a mean, weighted by volume, or else for a sum.
+/// The restriction weights along one axis: for a volume-weighted mean if `mean`, and otherwise for a sum.
 std::vector<Shares> restriction_shares(const Widths& fine, const Widths& coarse, bool mean);
 
-/// A conductance falls as the distance that it spans grows. These are the factors, along one axis.
+/// The factors that turn fine conductances into coarse ones along one axis. A conductance is inversely proportional to
+/// the distance that it spans.
 struct Merge {
   float face;   ///< for the coarse cell's low face
   Shares wall;  ///< for each child's links to fixed cells; 0 for a child that does not exist

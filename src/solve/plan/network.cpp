@@ -23,8 +23,9 @@ Neighbours neighbours_in(const Network& network) {
   return neighbours;
 }
 
-/// The conductance that ties each cell to zero. Sources that balance send nothing through it, so it only picks one of
-/// the solutions. It also keeps a slight screening from blowing their rounding up.
+/// For each cell, an added conductance to a fixed value of zero. One cell of each floating component gets one, which
+/// makes the matrix non-singular. If the sources balance, nothing flows through it, so it only selects one of the
+/// solutions. It also stops a very small screening from amplifying the sources' rounding errors.
 std::vector<double> ties_to_zero(const Network& network, const Neighbours& neighbours) {
   struct Component {
     double wall = 0;

@@ -13,7 +13,7 @@ namespace yoke::detail::solve {
 
 struct Network {
   struct Cell {
-    std::array<double, 3> faces{};  ///< to the cell before on each axis, which for the first is the last
+    std::array<double, 3> faces{};  ///< to the previous cell on each axis, wrapping around
     double wall = 0;                ///< to fixed values
     double screening = 0;           ///< σ times its volume
   };
@@ -24,7 +24,7 @@ struct Network {
 
 struct CoarseSystem {
   Sparse matrix;
-  std::vector<int> rows;  ///< for each cell; -1 if it is no unknown
+  std::vector<int> rows;  ///< each cell's row; -1 if it is not an unknown
 };
 
 /// The matrix is positive definite: where the network floats, one cell is tied to zero.

@@ -10,7 +10,7 @@
 namespace yoke::detail::solve {
 namespace {
 
-/// With the greatest contrast in k, this is what a cycle in float can span.
+/// Together with the largest allowed contrast in k, this is the range that a cycle in float can handle.
 constexpr double most_spacing_ratio = 1e5;
 
 End end_of(const AnySide& side) {
@@ -70,7 +70,7 @@ Problem make_problem(const Domain& domain, const Sides& sides, std::span<const d
   if (!std::isfinite(screening) || screening < 0)
     throw InputError(fmt::format("the screening must be finite and not negative, but is {}", screening));
 
-  // k / h² can overflow, so exponents are added apart.
+  // k / h² can overflow, so the exponents are handled separately.
   Problem problem{.dimensions = domain.dimensions};
   std::array<int, 3> exponents{};
   constexpr int none = -100'000;

@@ -37,7 +37,7 @@ struct Problem {
   double source_scale = 1;  ///< f is multiplied by this power of two, as the coefficients were
 
   [[nodiscard]] bool has_fixed_side() const;
-  /// Of a cell away from the sides, where k is constant.
+  /// The matrix's diagonal for an interior cell, where k is constant.
   [[nodiscard]] double diagonal() const {
     return 2 * (axes[0].coupling + axes[1].coupling + axes[2].coupling) + screening;
   }

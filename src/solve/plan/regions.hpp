@@ -1,7 +1,7 @@
 #pragma once
 
-// The floating regions: connected unknowns that touch no fixed value. Without screening the equation leaves their level
-// open, and has a solution only if their sources balance.
+// Floating regions are connected sets of unknowns that touch no fixed value. Without screening, the equation determines
+// u there only up to a constant, and has a solution only if the region's sources sum to zero.
 
 #include <vector>
 
@@ -19,17 +19,17 @@ struct Run {
 
 struct Regions {
   struct Region {
-    Index<3> first;  ///< in C order, which is also the order of the regions
+    Index<3> first;  ///< its first cell in C order, by which the regions are sorted
     std::int64_t cells = 0;
   };
 
   std::vector<Region> regions;
-  std::vector<Run> runs;  ///< that are in them
+  std::vector<Run> runs;  ///< the runs in those regions
 };
 
 /// `runs` hold every unknown once, in any order.
 Regions floating_regions(const Problem& problem, std::vector<Run> runs);
-/// The whole grid as one.
+/// The whole grid as one region.
 Regions one_region(const Index<3>& size);
 
 }  // namespace yoke::detail::solve

@@ -14,7 +14,8 @@ struct Modes {
   std::vector<double> to_cells;
 };
 
-/// Of the unknowns from `first` on. Equations are for a unit of volume, so the roots of the widths make them symmetric.
+/// The eigenmodes of the `count` unknowns from `first` on. The equations are per unit volume, so scaling by the square
+/// roots of the widths makes the matrix symmetric.
 Modes modes_along(const Axis& axis, const Widths& widths, int first, int count) {
   const std::vector<AxisLinks> links = uniform_links(axis, widths);
   const auto root = [&](int cell) { return std::sqrt(widths[first + cell]); };
@@ -31,7 +32,8 @@ Modes modes_along(const Axis& axis, const Widths& widths, int first, int count) 
 
   const auto [values, vectors] = eigensystem_of(std::move(matrix), count);
   Modes modes{values, vectors, vectors};
-  // Its rounding could outweigh a weaker axis.
+  // Without a fixed side, the least eigenvalue is exactly 0. Its rounding error could outweigh a more weakly coupled
+  // axis.
   if (!is_fixed(axis.low) && !is_fixed(axis.high)) *std::ranges::min_element(modes.eigenvalues) = 0;
   for (int mode = 0; mode < count; ++mode) {
     for (int cell = 0; cell < count; ++cell) {

@@ -1,8 +1,8 @@
 #pragma once
 
-// Solves the coarsest level where k is constant. Its matrix is then a sum of one matrix for each axis, and is diagonal
-// in the products of their eigenvectors: Lynch, Rice and Thomas's fast diagonalisation. That is quick on a grid whose
-// further levels would each take a dozen launches.
+// Solves the coarsest level where k is constant, by the fast diagonalisation of Lynch, Rice and Thomas. The matrix is a
+// sum of one matrix for each axis, so the tensor products of their eigenvectors diagonalise it. On a small grid that is
+// faster than further levels, which would each take a dozen launches.
 
 #include "solve/plan/coarse_plan.hpp"
 #include "solve/plan/levels.hpp"
@@ -11,7 +11,7 @@ namespace yoke::detail::solve {
 
 inline constexpr Coarsest largest_separable{.cells = 4096, .length = 64};
 
-/// Where no side is fixed, the solution has no mean. The solver sets that apart.
+/// Where no side is fixed, the plan's solution has zero mean. The solver sets the mean separately.
 CoarsePlan plan_separable(const Problem& problem, const LevelShape& shape);
 
 }  // namespace yoke::detail::solve

@@ -78,7 +78,7 @@ Sparse inverse(const Sparse& matrix) {
       dense[row][column] -= factor * dense[step][column];
   };
   for (int step = 0; step < size; ++step) {
-    // A pivot that rounding has eaten would leave the inverse indefinite.
+    // Keep the pivot positive. One that rounding has cancelled would make the inverse indefinite.
     const double reciprocal = 1 / std::max(dense[step][step], 0x1p-46 * matrix.diagonal(step));
     for (double& value : dense[step]) value *= reciprocal;
     for (int row = step + 1; row < size; ++row) eliminate(row, step, step + 1, size + step + 1);

@@ -37,7 +37,7 @@ class Sparse {
 Sparse diagonal_matrix(std::span<const double> values);
 Sparse transposed(const Sparse& matrix);
 Sparse operator*(const Sparse& left, const Sparse& right);
-/// Of a small matrix that is symmetric and positive definite.
+/// The inverse of a small, symmetric, positive definite matrix.
 Sparse inverse(const Sparse& matrix);
 
 }  // namespace yoke::detail::solve

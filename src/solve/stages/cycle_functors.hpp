@@ -21,7 +21,7 @@ struct Row {
     return sum;
   }
 
-  /// From differences, so that a large and smooth z loses no digits.
+  /// The row times z. It works from differences, so that a large, smooth z loses no digits to cancellation.
   [[nodiscard]] YOKE_FUNCTION float times(const Star<float, 1>& z) const {
     float sum = excess * z(0);
     YOKE_UNROLL
@@ -33,7 +33,8 @@ struct Row {
   }
 };
 
-/// Constant k on the finest level, where all rows are alike, since the fields' boundaries stand for the sides.
+/// The rows for constant k on the finest level. They are all alike, because the fields' boundary rules handle the
+/// sides.
 template <int N>
 struct ConstantRows {
   Row<N> all;
@@ -82,8 +83,9 @@ struct VaryingRows {
   }
 };
 
-/// What a sweep multiplies a cell's defect by: the weight over the diagonal, less up to 1.5%, which does it no harm. A
-/// division would be half of a sweep's instructions, so this takes one of Newton's steps from a guess at the bits.
+/// Approximates weight / diagonal, by which a sweep multiplies a cell's defect. A division would be half of a sweep's
+/// instructions, so this takes one Newton step from a bit-level guess at the reciprocal. The result is up to 1.5% too
+/// small, which does a smoother no harm.
 template <class Rows>
 YOKE_FUNCTION float sweep_factor(float weight, float diagonal) {
   std::uint32_t bits = 0;
@@ -149,7 +151,7 @@ struct Restrict {
     coarse = mix<0>(shares, fine, 0);
   }
 
-  /// The children whose bits for the axes before `Axis` are `child`.
+  /// The weighted sum over the children whose bits for the axes before `Axis` are `child`.
   template <int Axis>
   YOKE_FUNCTION static float mix(const Shares* shares, const Finer<float>& fine, int child) {
     if constexpr (Axis == n) {
@@ -161,7 +163,8 @@ struct Restrict {
   }
 };
 
-/// It reaches cells that are no unknowns too. Nothing is linked to those, and the next sweep clears them.
+/// This also writes cells that are not unknowns. That is harmless: nothing is linked to them, and the next sweep clears
+/// them.
 struct AddCorrection {
   YOKE_FUNCTION void operator()(Coarser<float> coarse, float& fine) const { fine += coarse(0); }
 };

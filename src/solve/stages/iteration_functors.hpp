@@ -1,6 +1,6 @@
 #pragma once
 
-// The functors of conjugate gradients. Stages says what each computes.
+// The functors of conjugate gradients. The class Stages documents what each computes.
 
 #include <yoke/stencil/detail/device/exact_sum.hpp>
 
@@ -8,7 +8,7 @@
 
 namespace yoke::detail::solve {
 
-/// So that formulas can compare it.
+/// The magnitude, with NaN mapped to infinity so that comparisons detect it.
 template <class T>
 YOKE_FUNCTION T magnitude_or_infinity(T value) {
   const auto infinite = static_cast<T>(infinity());
@@ -21,8 +21,8 @@ struct Constants {
   double source_scale;
 };
 
-/// A cell's fluxes and source, added without rounding. What one cell loses its neighbour then gains, so no rounding
-/// acts as a source, which a long and thin grid would amplify beyond any tolerance.
+/// The compensated sum of a cell's fluxes and source. The flux that one cell loses is then exactly what its neighbour
+/// gains. Otherwise rounding would act as a spurious source, which a long, thin grid amplifies beyond any tolerance.
 struct Balance {
   double sum;
   double rest = 0;
@@ -52,7 +52,7 @@ struct UniformResidual {
   }
 };
 
-/// Whatever u holds in an insulating cell, and f in any cell that is no unknown, plays no part.
+/// The value of u in an insulating cell, and of f in any cell that is not an unknown, has no effect.
 template <int N>
 struct VaryingResidual {
   Constants constants;

@@ -10,8 +10,8 @@ YOKE_FUNCTION auto along(const Field& field, int axis, int offset) {
   return field(axis == 0 ? offset : 0, axis == 1 ? offset : 0, axis == 2 ? offset : 0);
 }
 
-/// Reads the child of a coarse cell that a number's bits name, x's lowest. Along an axis that was not halved, both
-/// children are the same cell.
+/// Reads one child of a coarse cell. `child` has a bit for each axis, with x in the lowest. Along an axis that was not
+/// halved, both children are the same cell.
 template <int N, class T>
 YOKE_FUNCTION T child_of(const Finer<T>& fine, int child) {
   int offsets[3]{};
@@ -20,7 +20,7 @@ YOKE_FUNCTION T child_of(const Finer<T>& fine, int child) {
   return fine(offsets[0], offsets[1], offsets[2]);
 }
 
-/// Chooses by masks. Compilers turn `?:` into branches, and then do not vectorise the functor.
+/// A branch-free `?:`. Compilers turn the operator into branches, and then do not vectorise the functor.
 template <class Real>
 YOKE_FUNCTION Real either(bool condition, Real if_true, Real if_false) {
   std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t> bits[2]{};

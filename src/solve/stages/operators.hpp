@@ -11,7 +11,7 @@
 
 namespace yoke::detail::solve {
 
-/// `Arguments` is a tuple, of what the stages are given for their parameters `Given`.
+/// `Arguments` is a tuple of the fields or profiles that the stages receive as their parameters `Given`.
 template <class Interface, int N, class Rows, class Arguments, class... Given>
 class OperatorOf : public Interface {
  public:
@@ -54,7 +54,8 @@ class FinestOperatorOf final : public OperatorOf<FinestOperator, N, Rows, Argume
   }
 };
 
-/// Its sweeps divide by the diagonal of an inner cell, at the sides too. Twice that still bounds the eigenvalues.
+/// The finest operator for constant k. Its sweeps divide by an interior cell's diagonal even at the sides. That is
+/// stable, because twice that diagonal still bounds the eigenvalues.
 template <int N>
 class ConstantOperator final : public FinestOperator {
  public:

@@ -1,6 +1,6 @@
 #pragma once
 
-// The functors that make the levels' coefficients from k and the mask. Stages says what each computes.
+// The functors that make the levels' coefficients from k and the mask. The class Stages documents what each computes.
 
 #include "solve/stages/neighbours.hpp"
 #include "solve/stages/stages.hpp"
@@ -52,7 +52,7 @@ struct FillLinks {
 
   YOKE_FUNCTION void add_link(Links& own, int number, std::int64_t index, bool is_low,
                               const Star<double, 1>& resistivity) const {
-    constexpr double least_link = 1e-30;  // beside a far greater screening, one must still count as a link
+    constexpr double least_link = 1e-30;  // keeps a link from underflowing beside a far greater screening
     const Axis& axis = axes[number];
     const double other = along(resistivity, number, is_low ? -1 : 1);
     const double exact = axis.coupling * conductance(resistivity(0), other);

@@ -1,6 +1,7 @@
 #pragma once
 
-// The solver's stages, behind an interface, so that only two files make kernels and no other depends on the dimensions.
+// The solver's stages, behind an interface, so that only two files compile their kernels, and no other depends on the
+// number of dimensions.
 
 #include <cstdint>
 #include <memory>
@@ -41,7 +42,7 @@ struct Coefficients {
 };
 
 struct ResidualTotals {
-  Total change;  ///< the greatest that a sweep of Jacobi's would make; infinite for NaN
+  Total change;  ///< the largest change that a Jacobi sweep would make; infinite for NaN
   Total least;   ///< of the unknowns
   Total greatest;
 };
@@ -61,7 +62,7 @@ struct EnergyTotals {
 struct Equation {
   Problem problem;
   Box<3> unknowns;
-  /// Where k varies, its unit over k. That is negated in a fixed cell, and infinite in one that insulates.
+  /// Where k varies: the unit of k divided by k. It is negated in a fixed cell, and infinite in an insulating one.
   std::optional<Field<double>> resistivity;
 };
 
@@ -79,7 +80,7 @@ class Operator {
   [[nodiscard]] virtual Action defect(const Field<float>& b, const Field<float>& z, const Field<float>& to) const = 0;
 };
 
-/// That of the finest level, which conjugate gradients use too.
+/// The finest level's operator, which conjugate gradients use too.
 class FinestOperator : public Operator {
  public:
   [[nodiscard]] virtual Action energy(const Field<float>& b, const Field<float>& p,
