@@ -60,7 +60,7 @@ class Lister {
  public:
   explicit Lister(const Device& device) : stream_(device) {}
 
-  /// The k-mers are there after `sync`.
+  /// The returned k-mers are valid after `sync`.
   std::span<const std::uint64_t> list(std::span<const std::uint8_t> bases, const KmerOptions& options) {
     starts_ = stretch_starts(bases, options.k);
     const std::size_t count = starts_.back();
@@ -111,7 +111,8 @@ class Blocks {
   std::size_t used_ = 0;
 };
 
-/// Each rank counts only its share of a block, so different blocks would give counts of no file at all.
+/// Checks that all ranks have read the same block. Each counts only its share of it, so different blocks would give
+/// counts that belong to no file.
 void check_all_read(const Bases& block, ProcessGroup& processes) {
   if (processes.size() == 1) return;
   const std::size_t hash = std::hash<std::string_view>()({reinterpret_cast<const char*>(block.data()), block.size()});

@@ -32,7 +32,8 @@ constexpr std::array other_packings{
 
 }  // namespace
 
-/// The bytes of a file, inflated if it is gzipped. `gzread` would end silently at a damaged member after the first.
+/// The bytes of a file, inflated if it is gzipped. This avoids `gzread`, which would end silently at a damaged member
+/// after the first.
 class Lines::Source {
  public:
   explicit Source(const std::string& path) : file_(std::fopen(path.c_str(), "rb"), &std::fclose) {
@@ -83,7 +84,7 @@ class Lines::Source {
   }
 
   void inflate_some() {
-    if (!within_member_ && *stream_.next_in == 0) {  // the padding that gzip allows too
+    if (!within_member_ && *stream_.next_in == 0) {  // skip zero padding between members, as gzip does
       ++stream_.next_in;
       --stream_.avail_in;
       return;

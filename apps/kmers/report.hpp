@@ -15,10 +15,10 @@ struct Spectrum {
   std::uint64_t total = 0;
   std::uint64_t distinct = 0;
   std::uint64_t max_count = 0;
-  std::array<std::uint64_t, last_bin + 1> kmers_seen{};  ///< by how often
+  std::array<std::uint64_t, last_bin + 1> kmers_seen{};  ///< the number of distinct k-mers with each count
 };
 
-/// Of the whole team, on every rank.
+/// The spectrum of the whole team's counts. All ranks call this, and get the same result.
 Spectrum spectrum_of(KmerCounts& counts, ProcessGroup& processes);
 
 std::string histogram_lines(const Spectrum& spectrum);

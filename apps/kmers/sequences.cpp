@@ -57,7 +57,7 @@ void SequenceFile::take(std::string_view line, Bases& bases) {
       if (line[0] == '@') fail("the next record begins before this one's \"+\" line");
       if (line[0] != '+') return append(line, bases);
       break;
-    case Expect::qualities:  // which may begin with "@" or "+", so only their number tells where they end
+    case Expect::qualities:  // they may begin with "@" or "+", so only their count tells where they end
       qualities_ += line.size();
       if (qualities_ > letters_) fail(fmt::format("its qualities do not match its {} bases in number", letters_));
       break;

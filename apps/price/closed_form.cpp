@@ -10,7 +10,7 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// The chance that a standard normal exceeds `x`, times a factor that may be too large for a double.
+/// The probability that a standard normal exceeds `x`, times exp(`log_factor`), which alone might overflow a double.
 double scaled_tail(double x, double log_factor) {
   if (x < 25) return std::exp(log_factor) * std::erfc(x / std::numbers::sqrt2) / 2;
   const double t = 1 / (x * x);
@@ -18,7 +18,7 @@ double scaled_tail(double x, double log_factor) {
   return std::exp(log_factor - x * x / 2) * mills_ratio * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
 }
 
-/// Likewise between two bounds, from the tail in which it keeps its digits.
+/// The same for the probability of lying between two bounds. It uses the nearer tail, to avoid cancellation.
 double scaled_chance(double low, double high, double log_factor) {
   if (high < 0) return scaled_chance(-high, -low, log_factor);
   return scaled_tail(low, log_factor) - scaled_tail(high, log_factor);
@@ -50,8 +50,8 @@ double final_value(const Option& option, double spot, double low = 0, double hig
                          option.volatility * std::sqrt(option.years), low, high, log_weight);
 }
 
-/// By reflection: the paths that touch the barrier and end on its safe side are, but for a weight, those that start at
-/// the spot's mirror image.
+/// By the reflection principle: the paths that touch the barrier and end on its safe side correspond, up to a weight,
+/// to the paths that start at the spot's mirror image in the barrier.
 double knock_out_price(const Option& option) {
   const double low = option.barrier_is_below() ? option.barrier : 0;
   const double high = option.barrier_is_below() ? infinity : option.barrier;

@@ -42,11 +42,12 @@ std::string CsvReader::next_cell() {
     unclosed_ |= close == npos;
     cell += rest_.substr(1, close - 1);
     rest_ = close == npos ? "" : rest_.substr(close + 1);
-    if (rest_.starts_with('"')) cell += '"';  // a doubled quote, whose second half opens the rest
+    if (rest_.starts_with('"')) cell += '"';  // a doubled quote; its second half reopens the quoted text
   }
   const char ends[] = {separator_, '\r', '\n'};
   const std::size_t end = std::min(rest_.find_first_of(ends, 0, sizeof ends), rest_.size());
-  // Text after the quotes of a cell of several lines shows that a stray quote has swallowed rows, up to the next one.
+  // Text after the closing quote of a multi-line cell shows that a stray quote has swallowed rows, up to the next
+  // quote.
   unclosed_ |= cell.find_first_of("\r\n") != npos && !trimmed(rest_.substr(0, end)).empty();
   cell += rest_.substr(0, end);
   rest_.remove_prefix(end);

@@ -32,7 +32,7 @@ class CsvReader {
   bool unclosed_ = false;
 };
 
-/// One line, in which no cell is anything but text or a number to a spreadsheet.
+/// Formats one line. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
 std::string csv_line(const Cells& cells, char separator);
 
 /// Without white space at either end, no-break spaces included.

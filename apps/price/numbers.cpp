@@ -17,7 +17,8 @@ void replace_all(std::string& text, std::string_view from, char to) {
   for (std::size_t at = 0; (at = text.find(from, at)) != npos; ++at) text.erase(at + 1, from.size() - 1)[at] = to;
 }
 
-/// Leaves a sign, digits with their marks, and an exponent. Spaces and apostrophes between digits become spaces.
+/// Reduces a cell to a sign, digits with their separators, and an exponent. Spaces and apostrophes between digits
+/// become spaces.
 std::string bare(std::string_view cell) {
   std::string text(cell);
   for (const std::string_view space : {"\u00a0", "\u202f", "'", "\u2019"}) replace_all(text, space, ' ');
@@ -36,11 +37,11 @@ std::string bare(std::string_view cell) {
   strip(" ");
   std::ranges::for_each(currency_signs, strip);
   strip(" ");
-  // An exponent makes 7% the very number that 0.07 is.
+  // Using an exponent, and not dividing by 100, makes 7% exactly the same double as 0.07.
   return fmt::format("{}{}{}{}", bracketed ? "-" : "", minus ? "-" : "", rest, percent ? "e-2" : "");
 }
 
-/// Takes the marks out from between the thousands. False if they are elsewhere.
+/// Removes the thousands separators, given the decimal `mark`. Returns false if they are misplaced.
 bool ungroup(std::string& text, char mark) {
   const char groupers[] = {' ', mark == '.' ? ',' : '.', '\0'};
   const std::size_t first = text.find_first_of(groupers);

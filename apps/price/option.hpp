@@ -32,9 +32,9 @@ struct Option {
   [[nodiscard]] double sign() const { return call ? 1 : -1; }
 };
 
-/// An arithmetic Asian option has none.
+/// The exact price. Empty for an arithmetic Asian option, which has no closed form.
 std::optional<double> closed_form(const Option& option);
-/// Of the option on the geometric mean, whatever its style.
+/// The exact price of this option's terms on the geometric mean, whatever its style.
 double geometric_asian_price(const Option& option);
 
 }  // namespace yoke::apps

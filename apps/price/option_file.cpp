@@ -24,7 +24,7 @@ constexpr int default_barrier_steps = 50;
 constexpr int most_steps = 100'000;
 constexpr int most_title_rows = 100;
 
-/// Where each is in the file.
+/// The position of each Column in the file.
 using Columns = std::array<std::optional<std::size_t>, column_names.size()>;
 
 template <std::size_t N>
@@ -75,7 +75,8 @@ Columns find_columns(OptionFile& file, int row) {
   return columns;
 }
 
-/// The decimal mark that the file's numbers show. Where they show none or both, only commas between cells settle it.
+/// The decimal mark that the file's numbers show. If they show none, a comma-separated file is taken to use a point.
+/// Otherwise, or if they show both, it is unknown.
 std::optional<char> find_decimal_mark(const OptionFile& file, const Columns& columns) {
   bool point = false;
   bool comma = false;
@@ -166,7 +167,8 @@ struct RowReader {
     return value;
   }
 
-  /// A plain number beyond the bounds is far more likely a percentage without its sign, so it takes the sign to go on.
+  /// Reads a rate or a volatility. A plain number of `most` or more is probably a percentage without its % sign, so
+  /// such a value is accepted only with the sign.
   [[nodiscard]] double share(Column column, double least, double most) const {
     const double value = number(column);
     if (is_money(text(column))) refuse(column, "is an amount; write a yearly rate, such as 2%");

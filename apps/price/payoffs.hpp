@@ -72,7 +72,7 @@ struct BarrierPath {
   int steps;
   float barrier;   ///< as a logarithm of growth
   float side;      ///< 1 if the safe side is above the barrier, and else -1
-  float crossing;  ///< times a b, the logarithm of the probability
+  float crossing;  ///< this times a b is the base-2 logarithm of the crossing probability
   bool knocks_in;
 
   [[nodiscard]] YOKE_FUNCTION State start() const { return {0, 1}; }

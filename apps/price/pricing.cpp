@@ -43,11 +43,13 @@ BarrierPath barrier_path(const Option& option) {
           .knocks_in = option.knocks_in()};
 }
 
-/// `plain` has no control fitted, because a fit to a few paths leaves next to no error.
+/// Whether rare paths carry so much of the value that the estimate is unreliable. `plain` has no control fitted,
+/// because a fit to a few paths leaves almost no error.
 bool rests_on_few_paths(const Option& option, const Estimate& plain, int value) {
   if (plain.mean(value) == 0) return true;
   if (plain.standard_error(value) > plain.mean(value) / 5) return true;  // as when fewer than 25 paths pay
-  // The paths that carry a call's variance lie twice its deviation out, in standard normals.
+  // The paths that dominate a call's variance lie 2 σ √T standard deviations out. The run must be long enough to reach
+  // them.
   const double reach = 2 * option.volatility * std::sqrt(option.years);
   return option.call && option.style != Style::up_and_out && reach * reach > 2 * std::log(plain.paths());
 }
@@ -83,8 +85,8 @@ struct Pricer {
     };
     if (!pricing.target_error) return run_batch([&](MonteCarlo& batch) { batch.run(pricing.paths); });
 
-    // A payoff that never varies, such as that of an option that is knocked out, meets no target. A short run finds
-    // those, and their closed forms vouch for them.
+    // A payoff that never varies, such as that of an option that is already knocked out, never meets a target. So a
+    // short run finds those first, and they are accepted if they agree with their closed forms.
     run_batch([&](MonteCarlo& batch) { batch.run(std::min<std::int64_t>(pricing.paths, detail::chunk_paths)); });
     std::erase_if(places, [&](std::size_t place) {
       return prices[place].standard_error == 0 && prices[place].closed_form && prices[place].warning.empty();

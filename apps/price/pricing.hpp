@@ -13,7 +13,7 @@
 namespace yoke::apps {
 
 struct Pricing : MonteCarloOptions {
-  std::int64_t paths = 1 << 20;  ///< the most, if there is a target
+  std::int64_t paths = 1 << 20;  ///< the maximum, if there is a target error
   std::optional<double> target_error;
 };
 

@@ -12,7 +12,7 @@ namespace {
 
 const Cells result_names{"price", "standard_error", "closed_form", "warning"};
 
-/// An input's column that has a result's name, as in a file that is priced again, keeps its values under another.
+/// An input column that has a result's name, as in a file that is priced again, is renamed with the prefix "input_".
 Cells output_header(Cells header) {
   std::set<std::string> taken;
   for (const std::string& name : header) taken.insert(keyword(name));

@@ -12,7 +12,7 @@ namespace {
 using Words = std::vector<std::string>;
 using Choices = std::initializer_list<std::string_view>;
 
-/// A heading of only these words says nothing about the payoff. The last are those of a file that was priced before.
+/// A heading made only of these words does not affect the payoff. The last few come from the output of an earlier run.
 const Choices labels{"account",  "ask",          "bid",       "book",     "ccy",         "client", "comment",
                      "comments", "counterparty", "currency",  "cusip",    "description", "desk",   "division",
                      "id",       "index",        "isin",      "label",    "market",      "mid",    "name",
@@ -21,7 +21,7 @@ const Choices labels{"account",  "ask",          "bid",       "book",     "ccy",
                      "trader",   "underlying",   "unnamed",   "volume",   "closed",      "error",  "form",
                      "input",    "price",        "standard",  "warning"};
 
-/// In lower case. "BarrierLevel2 (USD)" has barrier, level and usd.
+/// The words of a text, in lower case. "BarrierLevel2 (USD)" gives barrier, level and usd.
 Words words_of(std::string_view text) {
   const auto is_letter = [](unsigned char letter) { return std::isalpha(letter) != 0 || letter > 127; };
   Words words;
@@ -68,7 +68,7 @@ bool UnreadColumn::contradicts(const Option& option, std::string_view cell) cons
   if (is_label_ || is_one_of(word, {"", "-", "n/a"})) return false;
   if (is_one_of(word, {"1", "y", "yes", "true"})) return !describes(words_, option);
   if (is_one_of(word, {"n", "no", "none", "false"}) || parse_number(cell, '.') == 0) {
-    // No cost of carry means an option on a future, and a type of 0 is a code.
+    // A zero is not always harmless: a cost of carry of 0 means an option on a future, and a type of 0 is a code.
     return describes(words_, option) || heading_has({"b", "carry", "cp", "flag", "style", "type"});
   }
   if (word == "european" && heading_has({"ex", "exercise"})) return false;

@@ -1,4 +1,4 @@
-// What `yoke.steps` makes a step's actions from: generated kernels, their arguments, and formulas.
+// The pieces from which `yoke.steps` builds a step's actions: generated kernels, their arguments, and formulas.
 
 #include <cstring>
 
@@ -48,7 +48,7 @@ std::shared_ptr<StageKernels> make_kernels(std::string name, int dimensions, con
   return detail::make_generated_kernels(std::move(functor));
 }
 
-/// None for devices that run host code.
+/// The architecture of each local GPU. Devices that run host code add nothing.
 std::vector<int> architectures_of(const Team& team) {
   std::vector<int> architectures;
   for (const Device& device : team.local_devices()) {
@@ -112,7 +112,7 @@ void bind_kernels(nb::module_& module) {
       "key"_a, "code"_a);
 }
 
-/// Gives a parameter, or the start of a profile, these bytes.
+/// Copies `bytes` into a parameter, or into the start of a profile.
 void set_bytes(const Binding& binding, const nb::bytes& bytes) {
   const std::size_t room = binding.parameter ? binding.parameter->bytes.size()
                            : binding.profile ? binding.profile->values.front().size_bytes()

@@ -4,7 +4,8 @@
 
 #include "cells.hpp"
 
-// Types are switched on at run time, so that two kernels serve all of them. Memory sets their pace.
+// The kernels branch on the element type at run time, so that two of them cover all types. That costs little, because
+// they are bound by memory.
 
 namespace yoke::python {
 namespace {

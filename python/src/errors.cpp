@@ -11,7 +11,7 @@
 namespace yoke::python {
 namespace {
 
-/// The library's remedies name its options as C++ spells them.
+/// Rewrites the C++ spelling of an option in an error message to Python's.
 std::string in_pythons_words(std::string message) {
   using Spellings = std::pair<std::string_view, std::string_view>;
   for (const auto& [cpp, python] : {Spellings{"with .overwrite = true", "with overwrite=True"},

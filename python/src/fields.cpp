@@ -23,7 +23,8 @@ AnyGrid new_grid(const Team& team, const Sizes& size) {
   return Grid<3>(team, wide);
 }
 
-/// Between grids that are split differently. One process copies from device to device, and several go by the host.
+/// Copies a box between fields whose grids may be split differently. Within one process it copies from device to
+/// device. Between ranks or teams it goes through the host.
 void copy_cells(NumberField& to, const NumberField& from, const detail::AnyBox& box) {
   detail::FieldState& target = *to.state();
   detail::FieldState& source = *from.state();

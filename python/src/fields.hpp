@@ -17,10 +17,11 @@ using Sizes = std::vector<std::int64_t>;
 /// Puts `fill` on the leading axes that are missing.
 Index<3> index_of(const Sizes& sizes, std::int64_t fill = 0);
 
-/// The type that NumPy names so, such as "float32". Throws InputError unless it is a bool, an integer or a float.
+/// The type with this NumPy name, such as "float32". Throws InputError unless it is a bool, an integer or a float.
 ElementType element_type_named(const std::string& name);
 
-/// Collective. All arrays of one size on one team share a bounded grid, so that any of them can meet in a step.
+/// Collective. All arrays of one size on one team share a bounded grid, so that any of them can be used together in a
+/// step.
 std::shared_ptr<const AnyGrid> shared_grid(const Team& team, const Sizes& size);
 
 /// A field whose element type is known only at run time.
@@ -35,7 +36,8 @@ class NumberField : public AnyField {
   using AnyField::write_box;
 };
 
-/// An array lies at index 0 of a grid. A step on arrays of several shapes moves them all to a grid that holds each.
+/// An array starts at index 0 of its grid. A step on arrays of several shapes moves them all to one grid that is large
+/// enough for each.
 class ArrayField {
  public:
   /// Zeros. Memory is taken on first use.
@@ -45,7 +47,7 @@ class ArrayField {
   [[nodiscard]] const Sizes& shape() const { return shape_; }
   [[nodiscard]] ElementType type() const { return type_; }
 
-  /// Collective. These two have exactly the array's shape, and stay its own until a step moves it again.
+  /// Collective. Both move the array back to a grid of exactly its shape, where it stays until a step moves it again.
   const AnyGrid& grid();
   NumberField& field();
 
@@ -59,7 +61,7 @@ class ArrayField {
   void copy_from(const ArrayField& source);
 
  private:
-  /// A library that has borrowed a part may still be working on it.
+  /// Waits for any other library that has borrowed a part by DLPack, and may still be working on it.
   void await_borrowers() const;
   [[nodiscard]] detail::AnyBox box() const { return {{{}, index_of(shape_, 1)}, static_cast<int>(shape_.size())}; }
 

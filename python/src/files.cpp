@@ -23,14 +23,15 @@ namespace {
 using Path = std::filesystem::path;
 using NamedArrays = std::map<std::string, ArrayField*>;
 
-/// Files know fields by their names, which arrays lack. These have the names, and no memory of their own.
+/// Files identify fields by name, and arrays have none. This makes a named field for each array, without memory of its
+/// own.
 std::vector<AnyField> named_fields(const NamedArrays& arrays) {
   std::vector<AnyField> fields;
   for (const auto& [name, array] : arrays) fields.push_back(NumberField(array->grid(), name, array->type()));
   return fields;
 }
 
-/// While this lives, `named_fields` have their arrays' memory.
+/// While this lives, the fields from `named_fields` share their arrays' memory.
 class SharedMemory {
  public:
   SharedMemory(const std::vector<AnyField>& fields, const NamedArrays& arrays, bool writes) : fields_(fields) {
@@ -64,7 +65,8 @@ detail::Checkpointed load_arrays(const Path& path, const NamedArrays& arrays, co
   return detail::load_checkpoint_of_fields(path, options);
 }
 
-/// Each frame may be of other arrays, with the names, shape and types of the first ones.
+/// A time series. Each frame may save different arrays, provided that their names, shape and types are those of the
+/// first.
 class Series {
  public:
   Series(const Path& path, const NamedArrays& arrays, std::vector<double> spacing, std::optional<int> kept_frames)

@@ -13,7 +13,7 @@ namespace {
 
 std::string_view first_line(std::string_view text) { return text.substr(0, text.find_first_of("\n\0", 0, 2)); }
 
-/// A handle means nothing to another library than the one that made it.
+/// A communicator's handle is valid only in the MPI library that made it.
 void check_same_library(std::string_view theirs) {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> ours{};
   int length = 0;

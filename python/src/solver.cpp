@@ -54,7 +54,7 @@ std::vector<Ends<double>> ends_of(const SidePairs& sides) {
   return ends;
 }
 
-/// The solver widens its grid's halos, so it has a grid of its own, and arrays are converted to it and back.
+/// The solver widens its grid's halos, so it has a grid of its own, and arrays are copied to it and back.
 class Solver {
  public:
   template <int N>

@@ -21,7 +21,8 @@ namespace {
 using detail::Binding;
 using detail::FieldState;
 
-/// The fields that actions name. They have no memory of their own, so that one Step serves any arrays.
+/// The placeholder fields that a step's actions refer to. They have no memory of their own, so that one Step can run on
+/// any arrays.
 class Slots {
  public:
   Slots(const Team& team, const Sizes& size, const std::vector<bool>& periodic) : grid_(shared_grid(team, size)) {
@@ -41,7 +42,7 @@ class Slots {
   std::vector<std::shared_ptr<FieldState>> fields_;
 };
 
-/// While it lives, each slot has one array's memory.
+/// Lends each array's memory to its slot, for as long as this object lives.
 class Loan {
  public:
   Loan(const Slots& slots, const std::vector<ArrayField*>& arrays) : slots_(slots.fields()) {

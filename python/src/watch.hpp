@@ -16,13 +16,15 @@ namespace yoke::python {
 /// It is made and destroyed with the GIL held, and polled by the thread that made it.
 class Watch {
  public:
-  /// `progress` is called with the count that is done and a remark.
+  /// `progress` is called with the amount of work done so far, and a remark.
   explicit Watch(nb::callable progress) : progress_(std::move(progress)) {}
 
-  /// True once Python has raised an exception, as it does at Ctrl-C. After the first, most calls only read the clock.
+  /// True once Python has raised an exception, as it does at Ctrl-C. It polls Python at most ten times a second, and
+  /// otherwise only reads the clock.
   bool should_stop(std::int64_t done, const std::function<std::string()>& remark = {});
 
-  /// For after the work. Raises that exception or, if the work was `stopped` by another rank, KeyboardInterrupt.
+  /// Call this after the work. Rethrows that exception or, if another rank `stopped` the work, raises
+  /// KeyboardInterrupt.
   void raise_if(bool stopped) const;
 
  private:

@@ -35,7 +35,7 @@ std::pair<int, int> dlpack_device(const Device& device) {
   throw Unavailable(fmt::format("the memory of {} cannot be shared by DLPack; use np.asarray", device.label()));
 }
 
-/// What another library's array keeps alive.
+/// The device and memory that an exported array keeps alive.
 struct Loan {
   Device device;
   std::shared_ptr<void> memory;
@@ -105,7 +105,8 @@ class Tensor {
   void copy_to(ArrayField& array) const {
     if (array.shape() != shape() || array.type() != type())
       throw InputError("an array can be copied only to one of the same shape and type");
-    if (tensor_.device_type() != nb::device::cpu::value) devices("cuda");  // which then identifies the pointer
+    // Opens the back end, so that it identifies the pointer.
+    if (tensor_.device_type() != nb::device::cpu::value) devices("cuda");
     Cells cells = Cells::packed(const_cast<void*>(tensor_.data()), index_of(shape(), 1), type());
     for (std::size_t axis = 0; axis < tensor_.ndim(); ++axis) {
       if (tensor_.shape(axis) > 1) cells.strides[3 - tensor_.ndim() + axis] = tensor_.stride(axis);

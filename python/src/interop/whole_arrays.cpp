@@ -27,7 +27,8 @@ void copy_and_wait(const Cells& to, const Cells& from, const Stream& stream) {
   stream.sync();
 }
 
-/// Peers can reach neither another library's memory nor a plain Buffer, so a sound link is crossed by way of a pool.
+/// Copies cells between devices. A peer can access neither another library's memory nor a plain Buffer, so a direct
+/// copy over a working link lands in a temporary pool first.
 void send(const Cells& to, const Stream& receiver, const Cells& from, const Stream& sender) {
   sender.sync();
   const Device& source = sender.device();

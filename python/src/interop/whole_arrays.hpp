@@ -9,7 +9,8 @@
 
 namespace yoke::python {
 
-/// `cells` have the array's shape and type, and lie on the host or on any GPU. Each rank takes its part of its own.
+/// `cells` have the array's shape and type, and lie on the host or on any GPU. Each rank takes its part from its own
+/// `cells`.
 void scatter(ArrayField& array, const Cells& cells);
 
 /// The cells in C order, on this process's first device. Those of other ranks come by way of the host.
