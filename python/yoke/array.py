@@ -21,14 +21,14 @@ E = TypeVar("E", bound=InputError)
 
 
 def refused(error: E) -> E:
-    """Notes the error, since a function that catches it goes a way that it would not go under NumPy."""
+    """Records a refusal during tracing, so that it is raised even if the traced function catches it."""
     if (noted := refusals.get()) is not None:
         noted.append(error)
     return error
 
 
 def _refuse_while_tracing() -> None:
-    """An array's cells are not yet those that the function would meet."""
+    """Refuses direct access during tracing, when the array does not yet reflect the step's earlier writes."""
     if refusals.get() is not None:
         cause = "a step can use a yoke.Array as an argument, a global or an attribute of one, not from elsewhere"
         raise refused(InputError(cause))
@@ -45,7 +45,7 @@ class Array:
         self.shape: tuple[int, ...] = tuple(field.shape)
         self.dtype: np.dtype[Any] = np.dtype(field.dtype)
         self.team: Team = field.team
-        # The large temporaries of steps on this array, which so are freed with it.
+        # The large temporaries of steps on this array. They are kept here so that they are freed with it.
         self.scratch: dict[object, list[Array]] = {}
 
     @property
@@ -163,5 +163,5 @@ def asarray(values: ArrayLike, dtype: DTypeLike | None = None, team: Team | None
 
 
 def team_of(*values: object) -> Team:
-    """That of the first `yoke.Array` among them, or else the current one."""
+    """The team of the first `yoke.Array` among `values`, or else the current team."""
     return next((each.team for each in values if isinstance(each, Array)), None) or current_team()

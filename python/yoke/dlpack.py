@@ -59,7 +59,7 @@ def parts_of(cells: Field) -> list[Part]:
 
 
 def export(cells: Field, *, copy: bool | None = None, **options: Any) -> Any:
-    """The capsule of a whole array. It is of a copy unless that is forbidden, so that it behaves alike on any split."""
+    """The DLPack capsule of a whole array. It holds a copy unless `copy` is False, to behave alike on any split."""
     if copy is None or copy:
         with devices_lock:
             return _core.lend_copy(cells).__dlpack__(**options)

@@ -70,7 +70,7 @@ class _Known:
         self.computes_result = any(isinstance(leaf, Value) for leaf in leaves_of(self.trace.returned))
 
     def is_worth_keeping(self) -> bool:
-        """Once another trace has been needed."""
+        """Whether to keep this trace cached once another has been needed."""
         return self.trace.guards.hold() and not any(runner.temporaries.holds_much for runner in self.runners.values())
 
 
@@ -140,7 +140,7 @@ class Step(Generic[R]):
         return Call(arguments, keywords)
 
     def _advance(self, call: Call, steps: int, test: Callable[[R], Any] | None, progress: ProgressChoice) -> Outcome[R]:
-        """A run goes in stretches, each of as many steps as one trace holds for."""
+        """Runs the steps in stretches, each of which lasts as long as one trace holds."""
         if operator.index(steps) < 0:
             raise InputError(f"a step cannot run {steps} times")
         done, passed, staging = 0, False, Staging()
@@ -235,7 +235,7 @@ class _Method(Step[R]):
 
 
 def _team_of(call: Call, trace: Trace | None = None) -> Team:
-    """That of the first of yoke's arrays, or else the current one."""
+    """The team of the first of yoke's arrays, or else the current team."""
     for array in call.arrays:
         if type(array) is Array:
             return array.team

@@ -1,4 +1,4 @@
-"""The arguments of one call, parted into what decides a trace and what only feeds it."""
+"""The arguments of one call, separated into a signature, which selects a trace, and the values that feed it."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -31,7 +31,7 @@ def parts_of(thing: Any) -> Any:
 
 
 def mapped(thing: Any, function: Callable[[str, Any], Any], name: str = "") -> Any:
-    """The same lists, tuples and dicts, with the function's result for each name and leaf."""
+    """Rebuilds nested lists, tuples and dicts, with each leaf replaced by `function(name, leaf)`."""
     if type(thing) is dict:
         return {key: mapped(item, function, f"{name}[{key!r}]") for key, item in thing.items()}
     if parts_of(thing) is None:
@@ -41,7 +41,7 @@ def mapped(thing: Any, function: Callable[[str, Any], Any], name: str = "") -> A
 
 
 def leaves_of(thing: Any) -> Iterator[Any]:
-    """In the order of `mapped`."""
+    """The leaves of nested lists, tuples and dicts, in the order in which `mapped` visits them."""
     parts = parts_of(thing)
     if parts is None:
         yield thing
@@ -50,7 +50,7 @@ def leaves_of(thing: Any) -> Iterator[Any]:
 
 
 def is_plain_number(thing: Any) -> bool:
-    """A bool is none, since it is there to be branched on."""
+    """Whether it is an integer or a float. A bool does not count, because code is likely to branch on it."""
     return type(thing) in _NUMBER_TYPES
 
 
@@ -65,11 +65,11 @@ class Call:
         self.arrays: list[AnyArray] = []  # each once
         self.numbers: list[Any] = []
         self._identities: dict[object, int] = {}
-        self._objects: dict[int, int] = {}  # two of NumPy's may show the same cells, and `is` tells them apart
+        self._objects: dict[int, int] = {}  # by id, since two NumPy arrays may view the same cells
         self.signature = (*map(self._describe, arguments), self._describe(keywords) if keywords else None)
 
     def position_of(self, array: AnyArray) -> tuple[int | None, int | None]:
-        """Among `arrays`, and among the objects that show them."""
+        """The array's position in `arrays`, and among the distinct array objects. None where it is absent."""
         return self._identities.get(identity_of(array)), self._objects.get(id(array))
 
     def _describe(self, thing: Any) -> Any:

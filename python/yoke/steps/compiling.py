@@ -50,7 +50,7 @@ def _in_3d(offsets: tuple[int, ...]) -> list[int]:
 
 
 def kernels_for(kernel: Kernel, name: str, may_run_alone: bool, for_host: bool) -> _core.Kernels:
-    """A GPU's are compiled by `compile_for_gpus`, or else on first use."""
+    """The library's kernels for `kernel`. GPU code is compiled later: by `compile_for_gpus`, or on first use."""
     operands = [
         _core.Operand(
             each.role,
@@ -72,7 +72,7 @@ def kernels_for(kernel: Kernel, name: str, may_run_alone: bool, for_host: bool) 
 
 
 def compile_for_gpus(kernels: Iterable[_core.Kernels], architectures: Iterable[int]) -> None:
-    """Several at a time."""
+    """Compiles the kernels for each architecture, several kernels at a time."""
     for architecture in set(architectures):
         try:
             _core.compile_for_gpu(list(kernels), architecture)

@@ -31,7 +31,7 @@ def _operands_on_host(value: Value) -> list[Value]:
 
 
 class Evaluation:
-    """The way to one value from its inputs, numbers and totals."""
+    """Computes one value on the host from its inputs, numbers and totals."""
 
     def __init__(self, value: Value) -> None:
         self.values = ancestry([value], _operands_on_host)

@@ -19,7 +19,7 @@ from yoke.steps.traced import FUNCTIONS, Traced, call_on_host, is_number, stands
 
 
 def call_with_varying(tape: Tape, function: Any, operands: Sequence[Any], options: dict[str, Any]) -> Any:
-    """One of NumPy's functions, of which some operand is a varying number."""
+    """Calls one of NumPy's functions when an operand is a varying number."""
     everything = (*operands, *options.values(), *options.get("out", ()))
     if any(isinstance(each, Traced) for each in everything):
         return NotImplemented
@@ -203,7 +203,7 @@ def _flip(recorder: Recorder, m: Any, axis: Any = None) -> Any:
 
 
 def _reordered(function: Any, recorder: Recorder, a: Any, *operands: Any, **options: Any) -> Any:
-    """NumPy itself reorders an array whose lengths are the axes' numbers."""
+    """Permutes the axes. To find the order, NumPy's function is applied to a dummy whose shape is (0, 1, ...)."""
     return a._with_axes(function(np.empty(range(a.ndim)), *operands, **options).shape)
 
 

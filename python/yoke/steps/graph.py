@@ -23,7 +23,7 @@ class Ref(NamedTuple):
 
 
 class Value:
-    """Its operands were made before it, so the order of `serial` is one in which a graph can be computed."""
+    """A node of the graph. Its operands are older than it, so sorting by `serial` gives a topological order."""
 
     def __init__(self, shape: Shape, dtype: DType, operands: tuple[Ref, ...] = ()) -> None:
         self.shape = shape
@@ -107,7 +107,10 @@ class Total(Value):
 
 
 class Element(Value):
-    """One cell, as a scalar. A stage beside it reads it there; for others, `fetched` brings it to all devices."""
+    """One cell, as a scalar.
+
+    A one-cell stage nearby loads it directly. Others use `fetched`, which all devices have.
+    """
 
     def __init__(self, cell: Ref, fetched: Value) -> None:
         super().__init__((), cell.value.dtype, (cell,))

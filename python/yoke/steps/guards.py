@@ -43,7 +43,7 @@ _IMMUTABLE = (
     *(NoneType, type(...), int, float, complex, str, bytes, range, slice, frozenset, Fraction, PurePath, enum.Enum),
     *(np.generic, np.dtype, np.ufunc, np.finfo, np.iinfo, type(np.s_), type(np.sum), MemberDescriptorType),
 )
-# What these give differs from call to call.
+# Modules and names whose results differ from call to call.
 _UNSTEADY = ("random.", "_random.", "numpy.random.", "time.", "datetime.", "os.", "posix.", "secrets.", "uuid.")
 _UNSTEADY_NAMES = {"random", "rvs", "numpy.load", "loadtxt", "genfromtxt", "fromfile", "read_text", "read_bytes"}
 _UNSTEADY_BUILTINS = {"open", "input", "eval", "exec", "globals"}
@@ -64,7 +64,7 @@ def _snapshot_of(array: NDArray[Any]) -> Any:
 
 
 def _is_steady(thing: Any) -> bool:
-    """Of a library's things, its code is. Any other object may have a state that cannot be seen."""
+    """Whether a library's object can be assumed not to change. Code can, but other objects may have hidden state."""
     if thing is np.load:
         return False
     is_code = callable(thing) or isinstance(thing, ModuleType) or hasattr(thing, "__get__")
@@ -88,8 +88,9 @@ class _Owner(NamedTuple):
 class Guards:
     """A snapshot of the globals, closures, attributes and items that the code names.
 
-    It follows the same ways as `Substitutes`. An array that is found only along those becomes an input of the step,
-    so its cells may change freely. The function would see any other as it is, so its cells are part of the snapshot.
+    It follows the same paths as `Substitutes`. An array that is reached only along those is replaced by a stand-in and
+    becomes an input of the step, so its cells may change freely. The function reads any other array directly, so that
+    array's cells are part of the snapshot.
     """
 
     def __init__(self, roots: Iterable[tuple[str, Any]], attributes: Iterable[str] = ()) -> None:
@@ -99,8 +100,8 @@ class Guards:
         self.meets_varying = False
         self.asks_is_true = False
         self.asking_type: set[CodeType] = set()
-        self.assigned_cells: set[int] = set()  # by their addresses, as the next
-        self.plain_objects: set[int] = set()  # those that the function may reach as they are
+        self.assigned_cells: set[int] = set()  # ids, as in `plain_objects`
+        self.plain_objects: set[int] = set()  # objects that the function may reach uncopied
         self.undo = Undo()
         self.shapes: list[tuple[int, ...]] = []  # of the arrays that are substituted
         self.plain_arrays: list[tuple[str, NDArray[Any]]] = []
@@ -110,7 +111,7 @@ class Guards:
         self._attributes = set(attributes)
         self._owners: list[_Owner] = []
         self._waiting = [(label, thing, True) for label, thing in roots]
-        # A call's signature names such an argument by its address, which no other object may take meanwhile.
+        # A call's signature identifies such an argument by its id, so hold it, or another object could reuse the id.
         self._roots = [reference_to(thing) for _, thing, _ in self._waiting]
         while self._waiting:
             while self._waiting:
@@ -120,7 +121,7 @@ class Guards:
         self._owners.clear()
 
     def hold(self) -> bool:
-        """Whether all is as it was."""
+        """Whether nothing in the snapshot has changed."""
         for namespace, name, value in self._entries:
             if namespace.get(name, MISSING) is not value:
                 return False
@@ -130,7 +131,7 @@ class Guards:
         return True
 
     def _watch(self, label: str, owner: Any, name: str, substituted: bool) -> None:
-        """`owner` is an object, or a function's globals."""
+        """Adds one name to the snapshot. `owner` is an object, or a function's globals."""
         value = _namespace_of(owner).get(name, MISSING)
         self._waiting.append((label, value, substituted))
         if isinstance(owner, type):
@@ -210,7 +211,7 @@ class Guards:
                 self._waiting.append((label, tuple(array.flat), False))
 
     def _visit_cache(self, label: str, cached: Any) -> None:
-        """It hands the same arrays to all its callers, any of which may change them."""
+        """Watches a cached function's arrays too: all its callers share them, and may change them."""
         state = cached.cache_info()[1:]  # all but the hits
         self._checks.append(lambda: cached.cache_info()[1:] == state)
         arrays = (each for each in leaves_of(gc.get_referents(cached)) if isinstance(each, np.ndarray))
@@ -260,7 +261,7 @@ class Guards:
     def _visit_function(self, function: FunctionType, substituted: bool) -> None:
         code, defaults = function.__code__, function.__defaults__
         count = len(vars(function))
-        self._checks.append(  # reloaders set the first two
+        self._checks.append(  # reloaders replace the code and the defaults
             lambda: function.__code__ is code and function.__defaults__ is defaults and len(vars(function)) == count
         )
         names = names_in(code)

@@ -28,10 +28,11 @@ class Operand(NamedTuple):
 
 
 class Instruction(NamedTuple):
-    """A term, with its operands by number. A leaf's detail starts with the position of the operand that has it.
+    """A term, with its operands as instruction numbers.
 
-    A "number" adds which member it is, and a "load" its offset. A "table" and an "index" add the position of the step's
-    number, and an axis.
+    A leaf's `detail` starts with the position of the kernel operand that holds it. After that comes the member's number
+    for a "number", the offset for a "load", the position of the step-number operand for a "table", and the axis for an
+    "index".
     """
 
     op: str
@@ -107,7 +108,10 @@ def _add_fields(builder: _Builder, stage: Stage, slot_of: dict[Any, int], writte
 def kernel_of(
     stage: Stage, slot_of: dict[Any, int], written: list[int], fed: list[int]
 ) -> tuple[Kernel, tuple[Use, ...]]:
-    """`slot_of` says where the stage finds what it needs, and the lists where its results go."""
+    """The stage's kernel, and what each operand is bound to.
+
+    `slot_of` gives the slots that the stage reads. `written` and `fed` give those of its fields and its totals.
+    """
     builder = _Builder()
     dimensions = len(stage.box.begin)
     read_at = _add_fields(builder, stage, slot_of, written)

@@ -17,7 +17,7 @@ from yoke.steps.origin import users_frame
 
 
 def fresh(thing: Any) -> Any:
-    """A float as an object of its own, so that it is taken neither for a literal nor for another variable."""
+    """Copies a float to a new object, so that `is` mistakes it for neither a literal nor another variable."""
     return thing * 1 if type(thing) in (float, np.float32, np.float64) else thing
 
 
@@ -37,7 +37,7 @@ def _written_operands(code: CodeType) -> dict[int, list[Any]]:
 
 
 def is_literal(number: Any) -> bool:
-    """For an operand of the operation that is being traced."""
+    """Whether an operand of the operation that is being traced is a constant in the user's source code."""
     if type(number) is int:  # Python shares its small integers, so only their place tells them apart
         user = users_frame()
         return any(each is number for each in _written_operands(user.f_code).get(user.f_lasti, ()))

@@ -22,7 +22,7 @@ _IDENTITIES = {"sum": 0, "min": math.inf, "max": -math.inf}
 
 
 class Argument(NamedTuple):
-    """The detail of a "number" term. Equal numbers stay apart, so that a kernel does not depend on their values."""
+    """The detail of a "number" term. Equal numbers are not merged, so that a kernel does not depend on their values."""
 
     owner: object
     number: Any  # its bytes, or the tape's cell that has it
@@ -132,7 +132,7 @@ class _StageBuilder:
         self._relayed: dict[Load, Load] = {}
 
     def on_lattice(self, inside: Term, between: Term) -> Term:
-        """A slice with a step leaves out cells of its box."""
+        """`inside` in the cells that a strided slice selects, and `between` in the other cells of its box."""
         for axis, stride in enumerate(self._strides):
             if stride > 1:
                 index = cast(Term("index", _INDEX, detail=axis), np.dtype(np.uint64))
@@ -188,7 +188,7 @@ class _StageBuilder:
         assert along is not None
         first, second = (wrapped, direct) if step > 0 else (direct, wrapped)
         count = len(range(start, shift if step > 0 else shift - 1, step))
-        # On an axis as long as the grid's, both are the same offsets round the end, and no choice is left.
+        # If the axis is as long as the grid's, both reads wrap to the same offset, and the select folds away.
         return select(self._is_before(along, count, roll), self.term(source, first), self.term(source, second))
 
     def _from_host(self, constant: Constant, place: Window) -> Term:
@@ -269,7 +269,7 @@ class _StageBuilder:
         return Term("load", like.dtype, detail=load)
 
     def _relay(self, value: Value, offset: list[int]) -> Load:
-        """Brings cells from beyond the widest halo, by stages that each move them as far as one can."""
+        """Fetches cells from beyond the widest halo, by extra stages that each move them up to `MAX_RADIUS` cells."""
         if (farthest := max(map(abs, offset))) > _FARTHEST_RELAY:
             cause = f"this reads cells {farthest} away from those that it writes, and a step reaches {_FARTHEST_RELAY}"
             raise refusal(f"{cause}, counted either way round the grid; move them outside the step", self._origin)

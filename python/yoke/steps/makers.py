@@ -1,4 +1,4 @@
-"""Functions that NumPy's protocols do not reach, since they make an array or a number from plain numbers."""
+"""Functions that make an array or a number from plain numbers, which NumPy's dispatch therefore cannot intercept."""
 
 import functools
 import itertools
@@ -106,7 +106,7 @@ def _sum_of(start: Any, *numbers: Any) -> Any:
 
 
 def _sum(recorder: Recorder, terms: Iterable[Any], /, start: Any = 0) -> Any:
-    """From Python 3.12 on, `sum` adds its own floats more exactly than `+` does, so it must be given those."""
+    """Python's `sum`. From 3.12 on it adds floats with compensation, so leading numbers must go to the real one."""
     numbers: list[Any] = []
     for term in (rest := iter(terms)):
         if not is_number(term):

@@ -1,7 +1,7 @@
 """Numbers that differ between steps or calls: the step's number, and arguments that have been seen to change.
 
-Python itself does their arithmetic. Tracing writes it on a tape, which is played again for each step. Where the
-function needs such a number's value, for a branch or a slice, the tape checks that it is still what it was.
+Python itself does their arithmetic. Tracing records it on a tape, which is replayed for each step. Where the function
+needs such a number's value, for a branch or a slice, the trace is *pinned* to it: the tape checks that it is unchanged.
 """
 
 import math
@@ -32,7 +32,7 @@ def _expect(identity: Any) -> Callable[[Any], None]:
 
 
 def converted(number: Any, dtype: np.dtype[Any]) -> Any:
-    """The number as assigning it to a cell leaves it. Like NumPy, it refuses an integer that does not fit."""
+    """The number after assignment to a cell of `dtype`. Like NumPy, this refuses an integer that does not fit."""
     cell = np.empty((), dtype)
     cell[()] = number
     return cell[()]
@@ -68,7 +68,8 @@ class Tape:
             sources = [each.cell if isinstance(each, Varying) else self._keep(each) for each in operands]
             self._results[key] = Varying(self, self._keep(result), counts_steps)
             (self.each_step if counts_steps else self.once).append((self._results[key].cell, function, sources))
-        # A new object, as Python's own arithmetic gives, so that kernels are as they were for plain numbers.
+        # Return a new object, as Python's arithmetic would. Kernel arguments are shared by identity, so this gives the
+        # same kernels as plain numbers do.
         return Varying(self, self._results[key].cell, self._results[key].counts_steps)
 
     def _keep(self, constant: Any) -> int:
@@ -95,13 +96,13 @@ class Tape:
         try:
             for target, function, sources in code:
                 cells[target] = function(*[cells[source] for source in sources])
-        except Exception:  # tracing anew then raises it from the user's own line
+        except Exception:  # the function is then traced again, and raises it from the user's own line
             return False
         return True
 
 
 class Varying:
-    """Stands for such a number while a function is traced."""
+    """The stand-in for a varying number while a function is traced."""
 
     def __init__(self, tape: Tape, cell: int, counts_steps: bool) -> None:
         self.tape = tape
@@ -118,7 +119,7 @@ class Varying:
         return type(self.sample)  # so that `isinstance(dt, float)` holds
 
     def pinned(self) -> Any:
-        """Its value, to which the trace is then tied."""
+        """Returns its value, and makes the trace hold only for that value."""
         if not self.tape.is_open:
             return self.sample
         self.tape.call(_expect(_identity_of(self.sample)), self)
@@ -126,11 +127,11 @@ class Varying:
         return self.sample
 
     def shown(self) -> Any:
-        """What the function gets for this result."""
+        """What the traced function receives: this stand-in, or a real bool if the code may test it with `is`."""
         return self.pinned() if self.tape.pins_bools and type(self.sample) is bool else self
 
     def converted(self, dtype: np.dtype[Any]) -> "Varying":
-        """As a kernel takes it."""
+        """This number converted to `dtype`, as a kernel's argument."""
         return self.tape.call(_converted_if_still, self, type(self.sample), dtype)
 
     def __bool__(self) -> bool:
@@ -189,12 +190,12 @@ def sample_of(operand: Any) -> Any:
 
 
 def settled(operand: Any) -> Any:
-    """One that the function has kept from an earlier trace is a plain number by now."""
+    """Turns a varying number that the function has kept from an earlier trace into a plain one."""
     return operand.sample if isinstance(operand, Varying) and not operand.tape.is_open else operand
 
 
 def pinned(operand: Any) -> Any:
-    """The same, and ties the trace to that value."""
+    """Like `sample_of`, but also pins the trace to that value."""
     return operand.pinned() if isinstance(operand, Varying) else operand
 
 

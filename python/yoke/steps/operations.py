@@ -21,19 +21,19 @@ _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, 
 
 
 def checked(dtype: DType) -> DType:
-    """The type in this machine's byte order, if a cell can have it."""
+    """Returns the type in this machine's byte order. Refuses one that a cell cannot have."""
     if dtype.kind in "biu" or dtype.name in ("float32", "float64"):
         return np.dtype(dtype.name)
     raise refusal(f"a step computes with bools, integers, float32 and float64, not {dtype}; convert with astype first")
 
 
 def shape_of(operand: Any) -> Shape:
-    """() for a number."""
+    """The operand's shape, which is () for a number."""
     return operand.window.shape if isinstance(operand, Ref) else ()
 
 
 def _type_of(operand: Any) -> Any:
-    """Python's int and float stand for themselves, since they take on the other operand's type."""
+    """The type for promotion. Python's int and float are kept as they are, since they adopt the other's type."""
     if isinstance(operand, Ref):
         return float if operand.value.is_pythons else operand.value.dtype
     sample = sample_of(operand)
@@ -46,7 +46,7 @@ def result_type(*operands: Any) -> DType:
 
 
 def cell_by_cell(function: str, dtype: DType, *operands: Ref) -> Ref:
-    """Broadcasts the operands. What the host can already compute, NumPy does now."""
+    """Adds an elementwise operation, with broadcasting. If the host has all the operands, NumPy computes it now."""
     shapes = {operand.window.shape for operand in operands} - {()}
     try:
         shape = np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
@@ -62,7 +62,7 @@ def cell_by_cell(function: str, dtype: DType, *operands: Ref) -> Ref:
 
 
 def cast(operand: Any, dtype: DType) -> Ref:
-    """As an assignment converts it."""
+    """Converts an operand to `dtype`, as an assignment would."""
     if isinstance(operand, Ref):
         return operand if operand.value.dtype == dtype else cell_by_cell("cast", checked(dtype), operand)
     number = operand.converted(dtype) if isinstance(operand, Varying) else converted(operand, dtype)
@@ -108,7 +108,7 @@ def is_supported(ufunc: np.ufunc) -> bool:
 
 
 def _made_comparable(*operands: Any) -> tuple[Any, ...]:
-    """NumPy compares integers with any int of Python's, even one that their type cannot hold."""
+    """Replaces a Python int that the other operand's type cannot hold by an infinity, to compare as NumPy does."""
     for position, operand in enumerate(operands):
         other = _type_of(operands[1 - position])
         if _type_of(operand) is not int or not isinstance(other, np.dtype) or other.kind not in "iu":
@@ -182,7 +182,7 @@ def _integer_sum(terms: Ref) -> Ref:
 
 
 def element(cell: Ref) -> Ref:
-    """One cell on the devices, as a scalar. It travels as totals of that cell alone, which keep all its bits."""
+    """One cell on the devices, as a scalar. It is fetched by totals over that one cell, which preserve all its bits."""
     dtype = cell.value.dtype
     if dtype.kind == "f":  # a total's zero has no sign
         size = apply(np.absolute, total("max", cell))

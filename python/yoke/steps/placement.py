@@ -22,7 +22,7 @@ class _Weight(NamedTuple):
 
 
 def _can_be_stored(value: Value, dimensions: int) -> bool:
-    """Others are scalars, or come from vectors alone, and are computed wherever they are used."""
+    """Whether it may get a field. Scalars, and values made only from vectors, are recomputed at each use."""
     return (
         isinstance(value, Map | Roll) and bool(value.shape) and (value.is_on_devices or len(value.shape) == dimensions)
     )
@@ -36,7 +36,7 @@ def _is_cheap(value: Value, stored: set[Value]) -> bool:
 
 
 def choose_stored(values: list[Value], results: set[Value], dimensions: int) -> set[Value]:
-    """Besides inputs, results and what is updated: temporaries that several stages, or several offsets, read."""
+    """The values that get a field: inputs, results, updates, and temporaries read by several stages or offsets."""
     stored = results | {value for value in values if isinstance(value, Input | Update)}
     stored |= {value.base for value in values if isinstance(value, Update)}
     certain = set(stored)
@@ -58,7 +58,7 @@ def choose_stored(values: list[Value], results: set[Value], dimensions: int) -> 
 
 
 def _cuts(values: list[Value], stored: set[Value], dimensions: int) -> set[Value]:
-    """Parts expressions that are too large for one kernel."""
+    """The further values to store, so that no expression is too large for one kernel."""
     cuts: set[Value] = set()
     weights: dict[Value, _Weight] = {}
 
@@ -110,7 +110,7 @@ class Placements:
         return self._amid(reads, value.operands[0].window.shape if isinstance(value, Total) else value.shape, value)
 
     def _along_update(self, update: Update) -> Window:
-        """An array that starts as zeros has the axes of the first cells that it is given."""
+        """Places an array that starts as a constant, with its axes oriented like the first cells assigned to it."""
         reads = list(self._reads(update.source))
         if not reads:
             return self._amid([], update.shape, update)
@@ -140,7 +140,7 @@ class Placements:
                 waiting += fresh
 
     def _amid(self, reads: list[Window], shape: Shape, value: Value) -> Window:
-        """In the middle of what it reads, which keeps the offsets small."""
+        """Places a value in the middle of the cells that it reads, which keeps the offsets small."""
         long_axes = [axis for axis, length in enumerate(shape) if length > 1]
         alike: defaultdict[tuple[tuple[int | None, int], ...], list[Window]] = defaultdict(list)
         for cells in reads:

@@ -13,7 +13,7 @@ _DATA = ("numbers", "profile", "table")
 
 
 def sweeps_in(actions: tuple[Action, ...]) -> Iterator[Sweep]:
-    """In order, with those of each loop once."""
+    """The sweeps in order. Those in a loop's body appear once."""
     for action in actions:
         if isinstance(action, Loop):
             yield from sweeps_in(action.body)
@@ -31,7 +31,7 @@ def data_of(plan: Plan) -> list[tuple[Operand, Use]]:
 
 
 def structure_of(plan: Plan) -> Any:
-    """All of a plan but its data."""
+    """A key that is equal for plans that differ only in their data."""
     tables = [use for _, use in data_of(plan) if use.kind == "table"]
 
     def without_data(action: Action) -> Any:
@@ -47,7 +47,7 @@ def structure_of(plan: Plan) -> Any:
 
 
 class Program:
-    """Each run lends an array to each slot."""
+    """A compiled plan. Each run lends an array to each of its slots."""
 
     def __init__(
         self, plan: Plan, names: list[str], team: _core.Team, *, exact: bool, history: bool, depth: int, model: str
@@ -56,7 +56,8 @@ class Program:
         self.reductions = [_core.Reduction(exact, history) for _ in plan.reductions]
         self.data: list[_core.Binding] = []
         self.loaded: object = None  # whose data it has
-        # Making an array takes all ranks, and one alone may trace again, so small scratch outlives its trace.
+        # Small scratch is kept here, and not with a trace. Making an array is collective, and one rank may have to
+        # trace again when the others do not.
         self.scratch: dict[object, list[Array]] = {}
         self._plan = plan
         self._fields = [self.slots.add(name, dtype.name) for name, dtype in zip(names, plan.slots, strict=True)]

@@ -27,7 +27,7 @@ _MOST_WEIGHTS = 128
 
 
 def active_recorder() -> "Recorder":
-    """That of the step which this thread is tracing."""
+    """The recorder of the step that this thread is tracing."""
     recorder = recording.get()
     if recorder is None:
         raise refusal("a value from inside a step was kept, and is used after it; return it from the step instead")
@@ -159,7 +159,10 @@ class Recorder:
         return source.seen
 
     def on_host(self, cells: Ref, reads_arguments: bool = False) -> NDArray[Any] | None:
-        """The cells, if they follow from numbers, vectors and global arrays alone. The trace is then tied to those."""
+        """The cells, if they depend only on numbers, vectors and global arrays; else None.
+
+        The trace is pinned to those.
+        """
         if cells.value.is_on_devices:
             first_global = 0 if reads_arguments else self.argument_count or 0
             for value in ancestry([cells.value]):
@@ -180,7 +183,7 @@ class Recorder:
         return all(abs(length - most) <= min(16, most // 2) for length, most in zip(shape, self.size, strict=True))
 
     def look_up(self, cells: Ref, counts_steps: bool) -> NDArray[Any] | None:
-        """The cells of an array that is indexed for a number, if the host should supply that: a signal, or weights."""
+        """The cells of an indexed array if the host should do the indexing, as for a signal or weights; else None."""
         value = cells.value
         is_signal = counts_steps and len(value.shape) == 1
         if not value.is_on_devices:
@@ -191,7 +194,7 @@ class Recorder:
         return self.on_host(cells, reads_arguments=True) if is_signal or is_table else None
 
     def folded(self, value: Value) -> Value:
-        """Keeps a vector that the function builds on the host, where all of NumPy can work on it."""
+        """Evaluates a vector that the function builds, so that it stays on the host where all of NumPy works on it."""
         if value.is_on_devices or value.varies or not self.is_vector(value.shape):
             return value
         return Constant(Evaluation(value)(lambda number: number.number))

@@ -14,7 +14,7 @@ from yoke.steps.traced import FUNCTIONS, F, call_on_host, stands_for
 
 
 def _reduction(*functions: Any) -> Callable[[F], F]:
-    """Enters a function of all the cells on the devices. NumPy itself takes those that the host has."""
+    """Registers a reduction over all cells on the devices. Arrays that the host has are left to NumPy."""
 
     def enter(implementation: F) -> F:
         def reduce(recorder: Recorder, a: Any, axis: Any = None, **options: Any) -> Any:

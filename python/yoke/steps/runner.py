@@ -1,4 +1,4 @@
-"""Runs a trace on a team: lends arrays to its program, gives that its numbers, and collects what comes back."""
+"""Runs a trace on a team: lends arrays to its program, loads the program's numbers, and collects the results."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -29,7 +29,7 @@ ProgramFor = Callable[[Plan, list[str], _core.Team, bool, bool], Program]
 
 
 class Runner:
-    """One way to run a trace. Most steps of a run need not compute what the function returns, and so fuse better."""
+    """One way to run a trace, with or without its return value. Steps that skip that value fuse better."""
 
     def __init__(
         self, trace: Trace, team: _core.Team, program_for: ProgramFor, returns: bool, test: Value | None
@@ -102,7 +102,7 @@ class Runner:
         self.steps_done = 0
         rows: list[list[Any]] = []
         if tape.each_step or self._series:
-            # A test may pass soon, so the numbers of later steps are worked out by degrees.
+            # A test may pass soon, so play the tape for only a limited number of steps ahead.
             most = min(most, TABLE_LENGTH, most if self._test is None else max(first, 256))
             rows = tape.play_steps(range(first, first + most), self._played)
             most = len(rows)
@@ -171,7 +171,7 @@ class Runner:
         return mapped(trace.returned, leaf)
 
     def explain(self, call: Call) -> tuple[int, str] | None:
-        """The depth, and the library's words. None if the devices have nothing to do."""
+        """The depth, and the library's explanation. None if the devices have nothing to do."""
         if self._program is None:
             return None
         self._load(self._program, call, self._trace.tape.play_steps(range(1), self._played))

@@ -31,7 +31,7 @@ class TracedFloat(Traced):
 
     @classmethod
     def of(cls, scalar: Traced) -> "TracedFloat":
-        """The same number."""
+        """The same scalar as Python's float."""
         value = Map("cast", np.dtype(np.float64), (scalar._as(np.dtype(np.float64))._ref(),))
         value.is_pythons = True
         return cls(scalar._recorder, Memory(value))
@@ -117,7 +117,7 @@ def is_instance(thing: Any, kinds: Any) -> bool:
 
 
 def for_each_branch(recorder: Recorder, function: Callable[..., Any], operands: Sequence[Any]) -> Any:
-    """Calls a function without effects, on operands some of which may be choices."""
+    """Calls a pure function once for each branch of the operands that are choices, and joins the results."""
     choice = next((each for each in operands if type(each) is TracedChoice), None)
     if choice is None:
         return function(*operands)
@@ -190,7 +190,7 @@ def extreme(builtin: Callable[..., Any], recorder: Recorder, *operands: Any, **o
 
 
 def _operator_of_float(name: str) -> Callable[..., Any]:
-    """Python's operators on its own numbers give its own numbers."""
+    """Makes an operator of TracedFloat. With Python's own numbers as operands, its result is one too."""
 
     def apply(self: TracedFloat, *others: Any) -> Any:
         if any(type(other) is TracedChoice for other in others):

@@ -54,7 +54,7 @@ class Plan:
 
 
 def schedule(lowered: Lowered, inputs: list[Input], totals: list[Total]) -> Plan:
-    """The first slots start with the inputs, and end with the results."""
+    """Makes the plan. Its first slots hold the inputs when the step starts, and the results when it ends."""
     return _Scheduler(lowered, inputs, totals).plan
 
 
@@ -79,7 +79,7 @@ class _Scheduler:
         return isinstance(value, Given) or self._uses.get(value, -1) >= position
 
     def _wanted(self, value: Value) -> int | None:
-        """The slot in which it would need no swap at the end."""
+        """The slot in which the value would need no swap at the end of the step."""
         return self._final.get(value, self._home.get(value.home) if value.home is not None else None)
 
     def _free_slot(self, dtype: DType, taken: set[int], wanted: int | None = None) -> int:
@@ -108,7 +108,7 @@ class _Scheduler:
         self._slot_of.update(slots)
 
     def _slot_to_update(self, stage: Stage, write: Write, is_shared: bool, taken: set[int]) -> int:
-        """That of its base, which is copied first if later stages still read it."""
+        """The slot for a partial write: that of its base, which is copied first if later stages still read it."""
         base = write.base
         assert base is not None
         slot = self._slot_of[base]
@@ -127,7 +127,7 @@ class _Scheduler:
         return copy
 
     def _slot_to_fill(self, value: Value, taken: set[int]) -> int:
-        """A value that no later stage reads gives way in place."""
+        """The slot for a new value. It may overwrite, in place, a value that no later stage reads."""
         kept = taken | {slot for other, slot in self._slot_of.items() if self._is_needed(other, self._now + 1)}
         wanted = self._wanted(value)
         if wanted in kept:
@@ -163,7 +163,7 @@ class _Scheduler:
 
 
 def rolled_up(actions: list[Action]) -> tuple[Action, ...]:
-    """Tracing writes a `for` loop out. This finds the runs that repeat, from the innermost outwards."""
+    """Turns repeated runs of actions back into loops, innermost first, since tracing unrolls a `for` loop."""
     while True:
         numbers: dict[Action, int] = {}
         codes = [numbers.setdefault(action, len(numbers)) for action in actions]
@@ -180,7 +180,7 @@ def rolled_up(actions: list[Action]) -> tuple[Action, ...]:
 
 
 def _repetition(codes: list[int], start: int) -> tuple[int, int]:
-    """The period and the turns of the loop that covers the most from there; (1, 1) if there is none."""
+    """The length and repeat count of the loop that covers the most actions from `start`; (1, 1) if there is none."""
     best, again = (1, 1), start
     for _ in range(_PERIODS_TRIED):
         try:

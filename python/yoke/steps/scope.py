@@ -17,7 +17,7 @@ _STANDARD_FOLDER = os.path.dirname(os.__file__)
 
 
 class Names(NamedTuple):
-    """Those that some code uses, with the functions that are defined inside it."""
+    """The names that some code uses, including the functions that are defined inside it."""
 
     globals: frozenset[str]
     attributes: frozenset[str]
@@ -29,7 +29,11 @@ class Names(NamedTuple):
 
 @functools.lru_cache(1024)
 def names_in(code: CodeType) -> Names:
-    """A string counts as an attribute, since `getattr` may be given it. `np.load` counts as "numpy.load" too."""
+    """The names that the code uses.
+
+    A string constant counts as an attribute, since it may be passed to `getattr`. `np.load` also counts as
+    "numpy.load".
+    """
     inner = [names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
     uses = [(instruction.opname, instruction.argval) for instruction in dis.get_instructions(code)]
 
@@ -52,7 +56,7 @@ def names_in(code: CodeType) -> Names:
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
-    """It, and the functions and comprehensions inside it."""
+    """The code object, and those of the functions and comprehensions inside it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
@@ -60,7 +64,7 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
 
 
 def modules_imported_by(function: FunctionType) -> Iterator[tuple[str, ModuleType]]:
-    """Those that its own `import` statements may mean, which may be relative ones."""
+    """The loaded modules that the function's own `import` statements, absolute or relative, may refer to."""
     package = (function.__globals__.get("__package__") or "").split(".")
     for name in names_in(function.__code__).imports:
         for depth in range(len(package) + 1):
@@ -80,7 +84,7 @@ def module_of(thing: Any) -> str:
 
 
 def is_from_library(thing: Any) -> bool:
-    """Their code is taken to depend on its arguments alone."""
+    """Whether it is from NumPy, SciPy, yoke or the standard library, whose code is assumed to be pure."""
     package = module_of(thing).partition(".")[0]
     if package not in sys.stdlib_module_names:
         return package in _PACKAGES
@@ -90,7 +94,10 @@ def is_from_library(thing: Any) -> bool:
 
 
 def is_substituted(function: Any) -> bool:
-    """Whether tracing runs a copy of the function that sees stand-ins. One that rebinds must see the real variables."""
+    """Whether tracing runs a copy of the function that sees stand-ins.
+
+    A function that assigns to global or enclosing variables is not copied, because it must see the real ones.
+    """
     if not isinstance(function, FunctionType) or is_from_library(function):
         return False
     names = names_in(function.__code__)
@@ -108,6 +115,6 @@ def holds_arrays(thing: Any) -> bool:
 
 
 def reference_to(thing: Any) -> Callable[[], Any]:
-    """Gives the thing again. It keeps no array alive, nor an object that holds one: those become None."""
+    """A callable that returns the thing. For an array, or an object that holds one, it is a weak reference."""
     is_weak = (is_array(thing) or holds_arrays(thing)) and type(thing) is not SimpleNamespace
     return weakref.ref(thing) if is_weak else lambda: thing

@@ -13,7 +13,7 @@ AnyArray = Array | NDArray[Any]
 
 
 def is_array(thing: object) -> bool:
-    """Subclasses such as masked arrays and matrices have an arithmetic of their own, so they are none."""
+    """Whether it is a plain numeric array. Masked arrays and matrices are not, since their arithmetic differs."""
     return type(thing) is Array or (
         type(thing) in (np.ndarray, np.memmap) and isinstance(thing, np.ndarray) and thing.dtype.kind in "biufc"
     )
@@ -37,7 +37,10 @@ def cells_of(array: AnyArray) -> NDArray[Any]:
 
 
 def check_writable(name: str, array: AnyArray, others: Sequence[tuple[str, AnyArray]]) -> None:
-    """The devices have a copy of each of NumPy's arrays, so a write to one would not show in another."""
+    """Raises unless the step may write to the array.
+
+    Each NumPy array gets its own copy on the devices, so a write would not show in another that shares its memory.
+    """
     if isinstance(array, Array):
         return
     if not array.flags.writeable:

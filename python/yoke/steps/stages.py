@@ -53,7 +53,7 @@ class Write(NamedTuple):
 
 @dataclass
 class Stage:
-    """All its reads come before its writes."""
+    """A box, and what is computed in it. All its reads come before its writes."""
 
     box: Box
     origins: list[Origin]
@@ -71,7 +71,7 @@ class Stage:
         return in_order(self.results)
 
     def leaves(self, op: str) -> list[Term]:
-        """Those of one kind."""
+        """The terms whose operation is `op`."""
         return [term for term in self.terms if term.op == op]
 
     @cached_property
@@ -119,7 +119,7 @@ def _joined(first: Stage, second: Stage, used_later: set[object]) -> Stage | Non
 
 
 def merged(stages: list[Stage], kept: set[Value]) -> list[Stage]:
-    """Joins neighbours on one box, where the second reads what the first writes only in the same cell.
+    """Joins consecutive stages on one box, if the second reads the first's results only in the same cell.
 
     Temporaries then stay in registers, and coupled fields read each other's old values without a copy.
     """

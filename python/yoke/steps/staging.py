@@ -10,14 +10,14 @@ from yoke.steps.sources import AnyArray, identity_of
 
 
 class Staging:
-    """The copies of one run."""
+    """The device copies of NumPy's arrays during one run."""
 
     def __init__(self) -> None:
         self._copies: dict[object, Array] = {}
         self._changed: dict[object, NDArray[np.generic]] = {}
 
     def on_devices(self, name: str, array: AnyArray, team: Team, is_written: bool) -> Array:
-        """One of yoke's arrays is there already."""
+        """The array's copy on the devices, made on first use. One of yoke's arrays is returned as it is."""
         if isinstance(array, Array):
             if array.team is not team and array.team != team:
                 raise InputError(f"{name} is on {array.team!r}, but the step's other arrays are on {team!r}")
@@ -48,7 +48,7 @@ class Staging:
             del self._changed[identity]
 
     def forget(self, array: AnyArray | None = None) -> None:
-        """For when the host has changed an array, or may have changed any."""
+        """Drops the copy of an array that the host has changed, or all copies if it may have changed any."""
         if array is None:
             self._copies.clear()
         else:

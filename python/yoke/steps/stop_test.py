@@ -61,7 +61,7 @@ def _mapped(value: Map, operands: list[Formula]) -> Formula:
 
 
 def formula_of(test: Value, reduction_of: Callable[[Total], Formula]) -> Formula:
-    """It is 1 once the test passes."""
+    """The formula for `test`, whose value is 1 once the test passes."""
     known: dict[Value, Formula] = {}
     for value in Evaluation(test).values:
         if isinstance(value, Map):

@@ -106,14 +106,14 @@ class Substitutes:
                     vars(thing)[key] = originals.get(id(value), pinned(value))
 
     def disarm(self) -> None:
-        """A copy shares its object's files and other resources, which its `__del__` must not close."""
+        """Stops the copies' `__del__` from running, which would close files that they share with the originals."""
         for _, _, copy, _, _ in self._objects:
             if hasattr(type(copy), "__del__"):
                 object.__setattr__(copy, "__class__", _Spent)
 
 
 class _Spent:
-    """What such a copy becomes."""
+    """The class that `disarm` gives a copy, so that no `__del__` runs."""
 
 
 def _changed(now: dict[str, Any], before: dict[str, Any]) -> list[str]:

@@ -13,7 +13,7 @@ _MOST_KEPT_BYTES = 16 << 20
 
 
 class Temporaries:
-    """Those of the slots from `first` on. Large scratch belongs to one of the user's arrays, and is freed with it."""
+    """The arrays for the slots from `first` on. Large scratch belongs to a user's array, and is freed with it."""
 
     def __init__(self, plan: Plan, first: int, team: Team, small_scratch: dict[object, list[Array]]) -> None:
         self._size = plan.size

@@ -21,7 +21,7 @@ BOOL = np.dtype(bool)
 
 
 class Term:
-    """Equal terms are one object."""
+    """One operation on one cell. Terms are interned: equal ones are the same object."""
 
     __slots__ = ("__weakref__", "detail", "dtype", "op", "operands")
     _known: ClassVar[weakref.WeakValueDictionary[Any, Any]] = weakref.WeakValueDictionary()

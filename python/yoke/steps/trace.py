@@ -34,7 +34,7 @@ def _names_of_arguments(function: Callable[..., Any], count: int) -> list[str]:
 
 
 class Trace:
-    """The numbers at the positions in `varying` go on the tape. The trace is tied to the values of the others."""
+    """One traced call. The numbers at the positions in `varying` go on the tape; the trace is pinned to the others."""
 
     def __init__(self, function: Callable[..., Any], call: Call, step: int, varying: Collection[int]) -> None:
         code = getattr(inspect.unwrap(function), "__code__", None)
@@ -60,7 +60,7 @@ class Trace:
         except BaseException:
             undo()  # or the user's own variables might be left with stand-ins in place of their arrays
             raise
-        self.undo = undo if self.why_each_step else Undo()  # for if the step is not run after all
+        self.undo = undo if self.why_each_step else Undo()  # in case the step ends up not running
         self._argument_count = len(call.arrays)
         self._globals = [(array, call.position_of(array())) for array in self.recorder.globals]
         self._seen = [(source, source.seen.tobytes()) for source in self.sources if source.seen is not None]
@@ -186,7 +186,7 @@ class Trace:
         return not tape.each_step or bool(tape.play_steps(range(step, step + 1), ()))
 
     def changed_numbers(self, call: Call) -> set[int]:
-        """The positions of those that are not as they were."""
+        """The positions of the call's numbers that differ from those that were traced."""
         return {position for position, now in enumerate(call.numbers) if not _is_same(now, self.numbers[position])}
 
 

@@ -26,7 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def stands_for(*functions: Any) -> Callable[[F], F]:
-    """Enters an implementation in `FUNCTIONS`."""
+    """A decorator that registers an implementation of these functions in `FUNCTIONS`."""
 
     def enter(implementation: F) -> F:
         FUNCTIONS.update(dict.fromkeys(functions, implementation))
@@ -49,7 +49,7 @@ class Memory:
 
 
 class Traced(NDArrayOperatorsMixin):
-    """A scalar, whose shape is (), and all that an array has in common with one."""
+    """The stand-in for a scalar, whose shape is (), and the base class of that for an array."""
 
     _leads = False  # whether NumPy's calls go to this operand, rather than to the first
 
@@ -201,7 +201,7 @@ class Traced(NDArrayOperatorsMixin):
         return Ref(self._recorder.value_of(self._memory), self._window)
 
     def _as(self, dtype: DType) -> "Traced":
-        """What an assignment to cells of that type takes."""
+        """This scalar as an assignment to cells of `dtype` takes it. Only a TracedChoice has to change."""
         return self
 
     def _on_host(self, cause: str) -> NDArray[Any]:
@@ -302,7 +302,7 @@ def call_on_host(function: Any, operands: Sequence[Any], options: dict[str, Any]
 
 
 def is_number(thing: Any) -> bool:
-    """Python's, NumPy's or a varying one."""
+    """Whether it is a number: Python's, NumPy's or a varying one."""
     if isinstance(thing, Varying):
         return True
     return not isinstance(thing, Traced) and (isinstance(thing, NUMBERS) or (is_array(thing) and thing.ndim == 0))

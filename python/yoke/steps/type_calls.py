@@ -30,7 +30,7 @@ def _check_line(frame: FrameType, event: str, _: Any) -> Any:
 
 @contextmanager
 def refusing_type_calls(codes: set[CodeType]) -> Iterator[None]:
-    """Watches that code line by line wherever it runs with its own globals. Few steps have any, so few pay."""
+    """Checks `codes` line by line wherever they run uncopied. That is slow, but few steps call `type` at all."""
     if not codes:
         yield
         return

@@ -11,7 +11,7 @@ from yoke.steps.terms import BOOL, DType, Term, literal, select
 
 
 def cast(x: Term, dtype: DType) -> Term:
-    """A float that an integer cannot hold gives what NumPy gives on x86, on every device."""
+    """Converts as NumPy does. A float beyond an integer type's range gives NumPy's result on x86, on every device."""
     if x.dtype == dtype:
         return x
     if dtype == BOOL:

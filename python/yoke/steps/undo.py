@@ -1,4 +1,4 @@
-"""Puts back what tracing a function changed in Python's own objects, when its step is not run after all."""
+"""Rolls back what tracing a function changed in Python objects, if its step ends up not running."""
 
 import functools
 from collections.abc import Callable
@@ -13,7 +13,7 @@ MISSING: Any = object()
 
 
 def contents_of(cell: CellType) -> Any:
-    """A closure's variable."""
+    """The value of a closure's variable, or MISSING."""
     try:
         return cell.cell_contents
     except ValueError:
@@ -21,7 +21,7 @@ def contents_of(cell: CellType) -> Any:
 
 
 class Undo:
-    """It keeps the old values alive, so it is dropped once the step has run."""
+    """Saved values, which calling this restores. It keeps them alive, so it is dropped once the step has run."""
 
     def __init__(self) -> None:
         self._actions: list[Callable[[], None]] = []
@@ -31,20 +31,20 @@ class Undo:
             self._actions.pop()()
 
     def keep_name(self, namespace: dict[str, Any], name: str) -> None:
-        """A global, or an attribute of a module or a function."""
+        """Saves a global, or an attribute of a module or a function."""
         self._actions.append(functools.partial(_restore_name, namespace, name, namespace.get(name, MISSING)))
 
     def keep_attribute(self, owner: Any, name: str, value: Any) -> None:
-        """A slot, a class's attribute or a closure's cell, none of which lies in a dict that can be written."""
+        """Saves a slot, a class's attribute or a closure's cell, none of which is in a writable dict."""
         self._actions.append(functools.partial(_restore_attribute, owner, name, value))
 
     def keep_items(self, container: list[Any] | set[Any] | dict[Any, Any]) -> None:
-        """Also for all of an object's attributes."""
+        """Saves a container's items. Given an object's `vars`, it saves all its attributes."""
         items = list(container.items() if isinstance(container, dict) else container)
         self._actions.append(functools.partial(_restore_items, container, items))
 
     def keep_cells(self, array: NDArray[Any], cells: bytes) -> None:
-        """`cells` are its bytes."""
+        """Saves an array's contents, given as the bytes `cells`."""
         self._actions.append(functools.partial(_restore_cells, np.asarray(array), cells))
 
 

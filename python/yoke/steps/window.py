@@ -23,7 +23,10 @@ def fixed(index: int) -> Axis:
 
 
 def moving(along: int, start: int, step: int, length: int) -> Axis:
-    """One of length 1 is fixed, so that equal windows compare equal."""
+    """An axis that follows the window's axis `along`.
+
+    If its length is 1 it is fixed, so equal windows compare equal.
+    """
     return fixed(start) if length == 1 else Axis(along, start, step)
 
 
