@@ -49,6 +49,16 @@ class Trial {
         });
   }
 
+  /// Fills the table of one device by many small calls.
+  Measured insert_in_batches(std::size_t batch) {
+    const auto fill = [&] {
+      for (std::size_t first = 0; first < each_; first += batch)
+        map_.insert(column(0, first, batch), column(1, first, batch));
+      if (map_.size() != rows_) throw Error("the benchmark's table lost keys");
+    };
+    return rate(each_, [&] { map_.clear(); }, fill);
+  }
+
   /// Inserts the rows of one device from `host`, which has room for them. Without overlap, the rate would be that of
   /// the last baseline.
   Figure stream_from(const Device& device, Word* host, std::string_view kind) {
@@ -125,6 +135,7 @@ double bench_width(const Context& context, std::size_t rows) {
   context.report({"  its scratch memory", {trial.scratch_per_row()}, "B/key"});
   report("insert into an empty table, with outcomes", trial.insert(false, true));
   report("insert the second half", trial.insert(true));
+  report(fmt::format("insert in batches of {}", rows / 128), trial.insert_in_batches(rows / 128));
   report("find, all hits", trial.find());
   report("count, with half the keys equal", Trial<Word>(context.first_device(), rows, true).count(),
          {{"all different", trial.count().median}});

@@ -1,5 +1,5 @@
 yoke_add_library(table
-  SOURCES arguments.cpp build_plan.cpp files.cpp kernels.cpp list_kernels.cpp pipeline.cpp report.cpp route_kernels.cpp
+  SOURCES arguments.cpp files.cpp kernels.cpp list_kernels.cpp pipeline.cpp plans.cpp report.cpp route_kernels.cpp
           shard.cpp table.cpp value_lists.cpp
   PUBLIC yoke::comm yoke::io
   PRIVATE yoke::collective)

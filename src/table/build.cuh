@@ -35,16 +35,21 @@ inline constexpr unsigned sort_items = sort_bytes / sizeof(Pair<Word>);  ///< of
 template <class Word>
 inline constexpr unsigned sort_tile = sort_items<Word> * sort_threads;
 
+/// The sum of `mine` over this lane and the warp's earlier ones.
+__device__ __forceinline__ unsigned sum_through_this_lane(unsigned mine) {
+#pragma unroll
+  for (unsigned step = 1; step < warp_lanes; step *= 2) {
+    const unsigned earlier = shuffle_up(mine, step);
+    if (threadIdx.x % warp_lanes >= step) mine += earlier;
+  }
+  return mine;
+}
+
 /// The sum of `mine` over the block's earlier threads.
 __device__ __forceinline__ unsigned sum_of_earlier_threads(unsigned mine) {
   __shared__ unsigned warp_sums[sort_threads / warp_lanes];
   const unsigned lane = threadIdx.x % warp_lanes;
-  unsigned sum = mine;
-#pragma unroll
-  for (unsigned step = 1; step < warp_lanes; step *= 2) {
-    const unsigned earlier = shuffle_up(sum, step);
-    if (lane >= step) sum += earlier;
-  }
+  const unsigned sum = sum_through_this_lane(mine);
   if (lane == warp_lanes - 1) warp_sums[threadIdx.x / warp_lanes] = sum;
   __syncthreads();
   return sum - mine + warp_sum(lane < threadIdx.x / warp_lanes ? warp_sums[lane] : 0);
@@ -103,17 +108,17 @@ __device__ __forceinline__ void sort_into_bins(const Pair<Word> (&mine)[sort_ite
 }
 
 /// Reads a thread's items of a tile. Past its end, the last is read again.
-template <class Word>
+template <class Word, unsigned Count>
 __device__ __forceinline__ void read_tile(const Column& column, std::size_t first, unsigned size,
-                                          Word (&words)[sort_items<Word>]) {
-  if (column.bytes == sizeof(Word) && column.data != nullptr && size == sort_tile<Word>) {
+                                          Word (&words)[Count]) {
+  if (column.bytes == sizeof(Word) && column.data != nullptr && size == Count * sort_threads) {
     const Word* source = static_cast<const Word*>(column.data) + first + threadIdx.x;
 #pragma unroll
-    for (unsigned i = 0; i < sort_items<Word>; ++i) words[i] = source[i * sort_threads];
+    for (unsigned i = 0; i < Count; ++i) words[i] = source[i * sort_threads];
     return;
   }
 #pragma unroll
-  for (unsigned i = 0; i < sort_items<Word>; ++i) {
+  for (unsigned i = 0; i < Count; ++i) {
     words[i] = column.get<Word>(first + min(threadIdx.x + i * sort_threads, size - 1));
   }
 }

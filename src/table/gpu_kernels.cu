@@ -3,6 +3,7 @@
 #include <yoke/core/size.hpp>
 
 #include "table/build.cuh"
+#include "table/partitioned_find.cuh"
 #include "table/probe.cuh"
 
 namespace yoke::detail::table {
@@ -25,6 +26,10 @@ void run(const Stream& stream, void (*kernel)(Parameters...), const Shape& shape
 
 template <class Word>
 void insert_directly(const Stream& stream, const Slots<Word>& table, const InsertJob& job, const Pile& spill) {
+  if (job.op == Op::keep && job.outcomes == nullptr && spill.count == nullptr) {
+    return run(stream, insert_if_absent<Word>, {ceil_div<std::size_t>(job.items.count, probe_threads), probe_threads},
+               table, job);
+  }
   const std::size_t resident =
       resident_blocks(stream.device(), {reinterpret_cast<const void*>(insert_each<Word>), {probe_threads, 1, 1}});
   const std::size_t blocks = std::min(resident, ceil_div<std::size_t>(job.items.count, probe_threads));
@@ -75,6 +80,22 @@ void find(const Stream& stream, const Slots<Word>& table, const FindJob& job) {
   run(stream, find_each<Word>, {ceil_div<std::size_t>(job.count, probe_threads), probe_threads}, table, job);
 }
 
+template <class Word>
+void find_sorted(const Stream& stream, const Slots<Word>& table, const FindJob& job, const FindPlan& plan,
+                 void* scratch) {
+  auto* words = static_cast<Word*>(scratch);
+  auto* places = reinterpret_cast<std::uint16_t*>(words + plan.count);
+  std::uint16_t* ends = places + plan.count;
+  auto* found = reinterpret_cast<std::uint8_t*>(ends + std::size_t{plan.tiles} * plan.sections);
+  const SortedTiles<Word> sorted{
+      words,      places,       ends, job.found.data != nullptr ? found : nullptr, static_cast<unsigned>(plan.count),
+      plan.tiles, plan.sections};
+  run(stream, sort_by_section<Word>, {plan.tiles, sort_threads}, table, job.keys, sorted);
+  run(stream, find_in_section<Word>, {ceil_div<unsigned>(plan.tiles, warp_lanes), probe_threads, plan.sections}, table,
+      sorted);
+  run(stream, answer_in_order<Word>, {plan.tiles, sort_threads}, sorted, job);
+}
+
 }  // namespace
 
 bool can_build_on(const Device& gpu, const Storage& table) {
@@ -94,6 +115,11 @@ void insert_on_gpu(const Stream& stream, const Storage& table, const InsertJob& 
 
 void find_on_gpu(const Stream& stream, const Storage& table, const FindJob& job) {
   table.visit([&](const auto& slots) { find(stream, slots, job); });
+}
+
+void find_by_sections(const Stream& stream, const Storage& table, const FindJob& job, const FindPlan& plan,
+                      void* scratch) {
+  table.visit([&](const auto& slots) { find_sorted(stream, slots, job, plan, scratch); });
 }
 
 }  // namespace yoke::detail::table

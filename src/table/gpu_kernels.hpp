@@ -35,6 +35,26 @@ struct BuildPlan {
   unsigned fine_room;
 };
 
+/// The partitioned search cuts the table into sections that fit the L2 cache, and sorts each tile of the batch by
+/// section. It then searches one section after another, for the keys of all tiles, and puts each tile's answers back
+/// in order. No key leaves its tile, so nothing is counted or spilled, and skewed keys need no more memory.
+struct FindPlan {
+  static constexpr unsigned tile_bytes = 32 << 10;
+
+  /// Nothing where searching key by key is faster.
+  static std::optional<FindPlan> choose(const Storage& table, std::size_t count);
+
+  /// For each key a word, a place and a flag, and for each tile the sections' ends.
+  [[nodiscard]] std::size_t scratch_bytes() const {
+    return count * (word_bytes + 2 + 1) + std::size_t{tiles} * sections * 2;
+  }
+
+  std::size_t count;
+  unsigned word_bytes;
+  unsigned tiles;
+  unsigned sections;
+};
+
 /// False on Turing, whose 64 KiB of shared memory do not hold a tile and its counts.
 bool can_build_on(const Device& gpu, const Storage& table);
 /// `job` is no retry. The regions of an `untouched` table are not read.
@@ -42,5 +62,7 @@ void build_on_gpu(const Stream& stream, const Storage& table, const InsertJob& j
                   void* scratch, bool untouched);
 void insert_on_gpu(const Stream& stream, const Storage& table, const InsertJob& job);
 void find_on_gpu(const Stream& stream, const Storage& table, const FindJob& job);
+void find_by_sections(const Stream& stream, const Storage& table, const FindJob& job, const FindPlan& plan,
+                      void* scratch);
 
 }  // namespace yoke::detail::table

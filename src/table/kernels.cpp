@@ -132,6 +132,15 @@ struct Move {
   std::uint64_t* lost;
 };
 
+struct Take {
+  YOKE_FUNCTION void operator()(std::int64_t i) const {
+    taken[i] = counters[i];
+    counters[i] = 0;
+  }
+  std::uint64_t* counters;
+  std::uint64_t* taken;
+};
+
 }  // namespace
 
 void insert_items(const Stream& stream, const Storage& table, const InsertJob& job) {
@@ -158,6 +167,11 @@ void erase_items(const Stream& stream, const Storage& table, const Items& items,
     for_runs(stream, items.count, Erase<Word>{slots, items.keys, erased},
              {table.access(), items.keys.read(items.count)});
   });
+}
+
+void take_counters(const Stream& stream, std::uint64_t* counters, std::uint64_t* pinned, std::size_t count) {
+  parallel_for(stream, static_cast<std::int64_t>(count), Take{counters, pinned},
+               {MemoryAccess::write(counters, count), MemoryAccess::write(pinned, count)});
 }
 
 void blank_regions(const Stream& stream, const Storage& table, RegionRange range, Op op, bool wipe) {

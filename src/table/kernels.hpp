@@ -133,6 +133,9 @@ void insert_items(const Stream& stream, const Storage& table, const InsertJob& j
 void find_items(const Stream& stream, const Storage& table, const FindJob& job);
 void erase_items(const Stream& stream, const Storage& table, const Items& items, std::uint64_t* erased);
 
+/// Moves `count` numbers to pinned memory and leaves zeros, in one launch: a copy and a fill take twice as long.
+void take_counters(const Stream& stream, std::uint64_t* counters, std::uint64_t* pinned, std::size_t count);
+
 /// Gives empty slots the identity of `op` as their value, after emptying them all if `wipe`.
 void blank_regions(const Stream& stream, const Storage& table, RegionRange range, Op op, bool wipe);
 /// Appends the pairs of these regions to `out`.

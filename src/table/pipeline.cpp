@@ -6,6 +6,7 @@
 
 #include "comm/least_of_ranks.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/pageable_copier.hpp"
 #include "table/pipeline.hpp"
 #include "table/route_kernels.hpp"
 
@@ -50,6 +51,12 @@ struct Pipeline::Batch {
 struct Pipeline::Lane {
   explicit Lane(const Device& device) : uploads(device), routes(device) {}
 
+  /// Skips a column that either side lacks.
+  void copy(const Stream& stream, const Column& to, const Column& from, std::size_t count) {
+    if (to.data != nullptr && from.data != nullptr) copier.copy(to.data, from.data, count * from.bytes, stream);
+  }
+
+  PageableCopier copier;
   Stream uploads;
   Stream routes;
   std::optional<MultisplitScratch> split;
@@ -90,6 +97,11 @@ std::size_t Pipeline::scratch_bytes(int local) const {
 }
 
 void Pipeline::run(Request request) {
+  if (!collectives_ && request.items[0].count <= batch_items_ && is_in_place(request)) {
+    // Nothing has to move, and ordering the streams would be a large share of a small call.
+    if (request.items[0].count > 0) request.serve(0, request.items[0], request.answers[0]);
+    return;
+  }
   const Work work = agree_on(request);
   try {
     run_rounds(request, work);
@@ -114,16 +126,20 @@ void Pipeline::give_back_memory() {
   }
 }
 
-/// Arrays that must be copied go in smaller batches, so that the copies overlap the work.
-std::size_t Pipeline::batch_length(const Request& request) const {
-  constexpr std::size_t streamed = std::size_t{1} << 23;
+bool Pipeline::is_in_place(const Request& request) const {
   for (std::size_t local = 0; local < lanes_.size(); ++local) {
     const Items& items = request.items[local];
     for (const Column& column : {items.keys, items.values, request.answers[local][0], request.answers[local][1]}) {
-      if (request.generate || !in_place(team_.local_devices()[local], column)) return std::min(batch_items_, streamed);
+      if (!in_place(team_.local_devices()[local], column)) return false;
     }
   }
-  return batch_items_;
+  return !request.generate;
+}
+
+/// Arrays that must be copied go in smaller batches, so that the copies overlap the work.
+std::size_t Pipeline::batch_length(const Request& request) const {
+  constexpr std::size_t streamed = std::size_t{1} << 23;
+  return is_in_place(request) ? batch_items_ : std::min(batch_items_, streamed);
 }
 
 /// Every rank serves the answers that any wants, for as many rounds as any needs.
@@ -217,7 +233,7 @@ void Pipeline::upload(const Request& request, std::size_t round, std::size_t fir
         Workspace& memory = batch.memory[Batch::uploaded + k++];
         if (batch.items.count == 0 || (!request.generate && in_place(lane.uploads.device(), *column))) continue;
         const Column source = std::exchange(*column, fit(local, memory, *column, batch.items.count));
-        copy_column(lane.uploads, *column, source, batch.items.count);
+        lane.copy(lane.uploads, *column, source, batch.items.count);
       }
       if (request.generate) request.generate(local, batch.first, batch.items, lane.uploads);
       lane.routes.wait(lane.uploads.record());
@@ -292,7 +308,7 @@ void Pipeline::reply(const Request& request, std::size_t round) {
       const Column target = request.answers[local++][k].from(batch.first);
       if (target.data == nullptr) continue;
       if (collectives_) scatter(lane.routes, batch.back[k], batch.positions, batch.results[k], batch.items.count);
-      if (target.data != batch.results[k].data) copy_column(lane.routes, target, batch.results[k], batch.items.count);
+      if (target.data != batch.results[k].data) lane.copy(lane.routes, target, batch.results[k], batch.items.count);
     }
   }
 }

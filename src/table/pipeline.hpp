@@ -46,6 +46,7 @@ class Pipeline {
     std::size_t length;  ///< of a batch
   };
 
+  [[nodiscard]] bool is_in_place(const Request& request) const;
   [[nodiscard]] std::size_t batch_length(const Request& request) const;
   [[nodiscard]] Work agree_on(Request& request) const;
   void run_rounds(const Request& request, Work work);

@@ -9,6 +9,8 @@
 #include <yoke/runtime/copy.hpp>
 #include <yoke/runtime/memory.hpp>
 
+#include "table/kernels.hpp"
+
 namespace yoke::detail::table {
 
 /// Nothing if the device is full.
@@ -60,8 +62,7 @@ class Counters {
 
   /// Waits for the stream, and leaves the counters at zero for its later work.
   [[nodiscard]] Values take() const {
-    copy(on_host_.data(), on_device_.data(), sizeof(Values), stream_);
-    fill_bytes(on_device_.data(), std::byte{0}, sizeof(Values), stream_);
+    take_counters(stream_, at(0), on_host_.data<std::uint64_t>(), std::tuple_size_v<Values>);
     stream_.sync();
     return *on_host_.data<Values>();
   }

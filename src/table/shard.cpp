@@ -59,8 +59,13 @@ void Shard::clear() {
   novelty_ = 1;
 }
 
-void Shard::find(const FindJob& job) const {
-  find_items(stream_, storage_, job);
+void Shard::find(const FindJob& job) {
+  const auto plan = stream_.device().info().runs_warp_kernels ? FindPlan::choose(storage_, job.count) : std::nullopt;
+  if (plan && enlarge_scratch(plan->scratch_bytes())) {
+    find_by_sections(stream_, storage_, job, *plan, scratch_.data());
+  } else {
+    find_items(stream_, storage_, job);
+  }
   stream_.sync();
 }
 

@@ -23,7 +23,7 @@ class Shard {
   [[nodiscard]] bool overflowed() const { return carries_ != 0; }
   void insert(const Items& items, Op op, Insertion* outcomes, Report& report);
   std::size_t erase(const Items& items);
-  void find(const FindJob& job) const;
+  void find(const FindJob& job);
 
   /// The new memory that `reserve` would take. Throws InputError if no table can hold so many keys.
   [[nodiscard]] std::size_t bytes_to_reserve(std::size_t keys) const;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "conformance/fixture.hpp"
+#include "runtime/pageable_copier.hpp"
 
 namespace yoke::test {
 namespace {
@@ -205,6 +206,26 @@ TEST_P(Conformance, MalformedCopiesAreRefused) {
   EXPECT_TRUE(throws<InputError>([&] { copy_with({10, 45}); }, "plane pitch of 45 bytes"));
   EXPECT_TRUE(throws<InputError>([&] { copy(to.data(), nullptr, 1, stream); }, "source of a copy is a null"));
   copy(nullptr, nullptr, 0, stream);
+}
+
+/// Each large copy must come after the small fill that precedes it in the stream.
+TEST_P(Conformance, SeveralThreadsCopyOrdinaryMemoryInTheOrderOfAStream) {
+  using detail::PageableCopier;
+  constexpr std::size_t bytes = PageableCopier::least_bytes + PageableCopier::piece_bytes + 24;
+  std::vector<std::uint64_t> sent(bytes / 8);
+  std::ranges::generate(sent, std::mt19937_64(5));
+  std::vector<std::uint64_t> back(sent.size() + 1, 7);
+  const Buffer memory(a(), bytes);
+  const Stream stream(a());
+  PageableCopier copier;
+  fill_bytes(memory.data(), std::byte{0}, 16, stream);
+  copier.copy(memory.data(), sent.data(), bytes, stream);
+  fill_bytes(memory.data(), std::byte{0}, 8, stream);
+  copier.copy(back.data(), memory.data(), bytes, stream);
+  stream.sync();
+  sent.front() = 0;
+  sent.push_back(7);
+  EXPECT_TRUE(back == sent);
 }
 
 }  // namespace

@@ -214,5 +214,52 @@ TEST(RandomOperations, ThroughTheGpusPartitionedBuild) {
   Sequence<std::uint32_t, std::int64_t>(team, 300'000, 2).on_map(6, {.capacity = 850'000, .wrap_sums = true});
 }
 
+/// A table of 64 MiB, which is just large enough, and a batch that ends within a tile.
+template <class Key, class Value>
+void find_in_a_large_batch(const Team& team) {
+  constexpr std::size_t capacity = (std::size_t{64} << 20) * 2 / 5 / std::max(sizeof(Key), sizeof(Value));
+  const auto key_of = [](std::size_t number) { return static_cast<Key>(number * 0x9e3779b97f4a7c15); };
+  const auto value_of = [](std::size_t number) { return static_cast<Value>(number * 0x100000003 + 1); };
+  std::vector<Key> keys(capacity);
+  std::vector<Value> values(capacity);
+  for (std::size_t number = 0; number < capacity; ++number) {
+    keys[number] = key_of(number);
+    values[number] = value_of(number);
+  }
+  Map<Key, Value> map(team, {.capacity = capacity});
+  map.insert(keys, values);
+  constexpr std::size_t erased = 100'000;
+  map.erase({keys.data(), erased});
+
+  for (const bool skewed : {false, true}) {
+    std::mt19937_64 random(1);
+    std::vector<std::size_t> numbers(3'300'001);
+    for (std::size_t& number : numbers) number = skewed && random() % 4 != 0 ? erased : random() % (capacity * 5 / 4);
+    keys.resize(numbers.size());
+    std::ranges::transform(numbers, keys.begin(), key_of);
+    values.assign(keys.size(), 7);
+    std::vector<std::uint8_t> found(keys.size(), 7);
+    if (skewed) {
+      map.find(keys, values);
+      map.contains(keys, found);
+    } else {
+      map.find(keys, values, found);
+    }
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      const bool present = numbers[i] >= erased && numbers[i] < capacity;
+      ASSERT_EQ(found[i], present);
+      ASSERT_EQ(values[i], present ? value_of(numbers[i]) : 0);
+    }
+  }
+}
+
+TEST(RandomOperations, ThroughTheGpusPartitionedSearch) {
+  if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
+  const Team team = make_team(devices("gpu:0"));
+  find_in_a_large_batch<std::uint32_t, std::uint32_t>(team);
+  find_in_a_large_batch<std::uint64_t, std::int32_t>(team);
+  find_in_a_large_batch<std::int32_t, std::uint64_t>(team);
+}
+
 }  // namespace
 }  // namespace yoke::test

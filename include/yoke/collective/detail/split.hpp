@@ -72,7 +72,7 @@ void split(const Stream& stream, const Arrays& arrays, int ways, const WayOf& wa
   std::vector<MemoryAccess> accesses = accesses_of(arrays);
 #ifdef YOKE_GPU_COMPILER
   if (runs_device_form(stream.device())) {
-    return split_on_gpu<SplitTile<Arrays>>(stream, arrays, ways, way_of, state, accesses);
+    return split_on_gpu(stream, arrays, ways, way_of, state, accesses);
   }
 #elif defined(SYCL_LANGUAGE_VERSION)
   if (runs_device_form(stream.device())) return split_on_sycl(stream, arrays, ways, way_of, state, accesses);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 
 #include <yoke/core/size.hpp>
@@ -23,6 +24,19 @@ std::optional<BuildPlan> BuildPlan::choose(const Storage& table, std::size_t cou
                    .coarse_bins = ceil_div(table.regions, 1U << fine_bits),
                    .coarse_room = aligned(coarse_share + coarse_share / 32),
                    .fine_room = aligned(fine_share + fine_share / 8 + 32)};
+}
+
+std::optional<FindPlan> FindPlan::choose(const Storage& table, std::size_t count) {
+  constexpr std::size_t section_bytes = 8 << 20;  // a few are searched at one time, and all must stay in the cache
+  constexpr std::size_t least_sections = 8;       // a smaller table mostly stays there anyway
+  constexpr std::size_t keys_per_bucket = 3;      // with fewer, the sorting costs more than the cache saves
+  const std::size_t sections = ceil_div(table.bytes(), section_bytes);
+  if (sections < least_sections || sections > BuildPlan::most_ways) return {};
+  if (count < keys_per_bucket * table.regions * region_buckets || count >= std::size_t{1} << 31) return {};
+  return FindPlan{.count = count,
+                  .word_bytes = table.word_bytes,
+                  .tiles = static_cast<unsigned>(ceil_div<std::size_t>(count, tile_bytes / table.word_bytes)),
+                  .sections = static_cast<unsigned>(sections)};
 }
 
 }  // namespace yoke::detail::table
