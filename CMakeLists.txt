@@ -6,6 +6,7 @@ option(YOKE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_BUILD_PYTHON "Build the Python package, for the interpreter in Python_EXECUTABLE" OFF)
 option(YOKE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_INSTALL "Install yoke, and make its packages" ${PROJECT_IS_TOP_LEVEL})
+option(YOKE_UNITY_BUILD "Compile each library as one file: faster in all, but slower after a small change" ON)
 option(YOKE_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)

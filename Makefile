@@ -15,6 +15,8 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 all: configure
 	cmake --build --preset $(PRESET) --parallel $(JOBS)
 
+# Kernels for a GPU take half of the build's time, so a first build where there is none leaves them out.
+run: export YOKE_FOR_THIS_MACHINE = 1
 run: override PRESET = release
 run: configure
 	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_command
@@ -36,7 +38,8 @@ test-sycl:
 report: PRESET = $(or $(patsubst build-%/CMakeCache.txt,%,$(filter build-%,$(gpu_build))),release)
 report: gpu_build = $(firstword $(shell grep -Els '^YOKE_WITH_(CUDA|HIP|SYCL):BOOL=(ON|TRUE)' $(addsuffix /CMakeCache.txt,build build-hip build-sycl)))
 report: configure
-	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_command test_collective test_comm test_solve test_stencil test_table
+	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_command yoke_bench_command \
+	  test_collective test_comm test_solve test_stencil test_table
 	scripts/report.py --build $(if $(filter hip% sycl,$(PRESET)),build-$(PRESET),build) $(ARGS)
 
 install: installable
@@ -55,7 +58,7 @@ wheel:
 
 installable: override PRESET = release
 installable: configure
-	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_libraries yoke_completion
+	cmake --build --preset $(PRESET) --parallel $(JOBS) --target yoke_libraries yoke_completion yoke_bench_command
 
 # The manual as a site. ARGS=serve shows it while you edit.
 docs:

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
@@ -19,26 +18,6 @@ Measured summary(std::span<double> samples) {
 }
 
 }  // namespace
-
-std::span<const Benchmark> benchmarks() {
-  static constexpr auto table = std::to_array<Benchmark>({
-      {"jacobi", "1000 sweeps, with every sweep's norm", bench_jacobi},
-      {"models", "Jacobi in float, with every sweep's norm, under each model", bench_models},
-      {"runtime", "copies, launches and the link check, beside the bare calls", bench_runtime},
-      {"stencils", "the examples, and 7-point and 9-point sweeps, on one device", bench_stencils},
-      {"fusion", "whole steps at the depth that yoke chooses, beside depth 1", bench_fusion},
-      {"feedback", "a step of conjugate gradients, and of a run that stops on a test", bench_feedback},
-      {"solver", "Poisson's equation in double, from zeros to a relative residual of 1e-8", bench_solver},
-      {"table", "unique random keys in a hash table at load 0.8", bench_table},
-      {"kmers", "counting the k-mers of a file of reads", bench_kmers},
-      {"montecarlo", "European calls, each with its standard error", bench_montecarlo},
-      {"tune", "the tuned and the untuned choice, beside an exhaustive search", bench_tune},
-      {"multisplit", "a stable split of pairs of 32+32 bits", bench_multisplit},
-      {"all2all", "an all-to-all among four partitions of one device", bench_all_to_all},
-      {"planner", "planning collectives, and running the plans on simulated machines", bench_planner},
-  });
-  return table;
-}
 
 Measured measure(const std::function<double()>& sample, int count) {
   sample();

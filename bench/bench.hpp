@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 // The benchmarks that `yoke bench` runs. Each reports its figures beside baselines from the same run.
 
 #include <functional>
@@ -60,8 +61,6 @@ struct Benchmark {
   void (*run)(const Context& context);
 };
 
-std::span<const Benchmark> benchmarks();
-
 // One file each.
 void bench_feedback(const Context& context);
 void bench_fusion(const Context& context);
@@ -77,5 +76,22 @@ void bench_tune(const Context& context);
 void bench_multisplit(const Context& context);
 void bench_all_to_all(const Context& context);
 void bench_planner(const Context& context);
+
+inline constexpr auto benchmarks = std::to_array<Benchmark>({
+    {"jacobi", "1000 sweeps, with every sweep's norm", bench_jacobi},
+    {"models", "Jacobi in float, with every sweep's norm, under each model", bench_models},
+    {"runtime", "copies, launches and the link check, beside the bare calls", bench_runtime},
+    {"stencils", "the examples, and 7-point and 9-point sweeps, on one device", bench_stencils},
+    {"fusion", "whole steps at the depth that yoke chooses, beside depth 1", bench_fusion},
+    {"feedback", "a step of conjugate gradients, and of a run that stops on a test", bench_feedback},
+    {"solver", "Poisson's equation in double, from zeros to a relative residual of 1e-8", bench_solver},
+    {"table", "unique random keys in a hash table at load 0.8", bench_table},
+    {"kmers", "counting the k-mers of a file of reads", bench_kmers},
+    {"montecarlo", "European calls, each with its standard error", bench_montecarlo},
+    {"tune", "the tuned and the untuned choice, beside an exhaustive search", bench_tune},
+    {"multisplit", "a stable split of pairs of 32+32 bits", bench_multisplit},
+    {"all2all", "an all-to-all among four partitions of one device", bench_all_to_all},
+    {"planner", "planning collectives, and running the plans on simulated machines", bench_planner},
+});
 
 }  // namespace yoke::bench

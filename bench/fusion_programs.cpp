@@ -63,10 +63,10 @@ struct Conduct {
 
 /// Holds one cell at 1.
 struct SmoothAround {
-  Index<3> held;
+  Index<3> fixed;
 
   YOKE_FUNCTION void operator()(Index<3> at, Star<float, 1> u, Out<float> next) const {
-    next = at[0] == held[0] && at[1] == held[1] && at[2] == held[2] ? 1 : 1.0F / 6 * six_neighbours(u);
+    next = at[0] == fixed[0] && at[1] == fixed[1] && at[2] == fixed[2] ? 1 : 1.0F / 6 * six_neighbours(u);
   }
 };
 

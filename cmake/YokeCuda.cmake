@@ -1,5 +1,6 @@
 # Enables CUDA where a recent enough nvcc is found, and sets YOKE_WITH_CUDA.
 set(yoke_least_cuda 12.8)
+execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE yoke_no_gpu OUTPUT_QUIET ERROR_QUIET)
 
 if(YOKE_WITH_CUDA OR NOT DEFINED YOKE_WITH_CUDA)
   if(CMAKE_CUDA_COMPILER)
@@ -15,6 +16,8 @@ if(YOKE_WITH_CUDA OR NOT DEFINED YOKE_WITH_CUDA)
     set(yoke_no_cuda "nvcc was not found")
   elseif(CMAKE_MATCH_1 VERSION_LESS yoke_least_cuda)
     set(yoke_no_cuda "${yoke_nvcc} is CUDA ${CMAKE_MATCH_1}, and ${yoke_least_cuda} or later is needed")
+  elseif(yoke_no_gpu AND DEFINED ENV{YOKE_FOR_THIS_MACHINE} AND NOT YOKE_WITH_CUDA)
+    set(yoke_no_cuda "there is no GPU here; `make` builds for GPUs too")
   endif()
 
   if(yoke_no_cuda AND YOKE_WITH_CUDA)
@@ -32,7 +35,6 @@ endif()
 if(YOKE_WITH_CUDA OR (YOKE_WITH_HIP AND YOKE_HIP_PLATFORM STREQUAL nvidia))
   set(YOKE_GPU_LANGUAGE CUDA CACHE INTERNAL "What files of kernels are compiled as")
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE yoke_no_gpu OUTPUT_QUIET ERROR_QUIET)
     if(yoke_no_gpu)
       set(yoke_architectures 80 90-real) # machine code for Ampere, Ada and Hopper, and PTX for later ones
     else()

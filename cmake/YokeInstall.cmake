@@ -15,8 +15,9 @@ install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 if(YOKE_BUILD_COMMAND)
-  set_target_properties(yoke_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON) # for a cluster's own MPI and HDF5
-  install(TARGETS yoke_command)
+  # The link path finds a cluster's own MPI and HDF5.
+  set_target_properties(yoke_command yoke_bench_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS yoke_command yoke_bench_command)
   install(FILES ${PROJECT_BINARY_DIR}/yoke.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME yoke)
 endif()
 

@@ -15,6 +15,17 @@ function(yoke_enable_warnings target)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${YOKE_WARNINGS_AS_ERRORS})
 endfunction()
 
+# Compiles a target's C++ files as one. Most of a file's time goes to headers and templates that its neighbours share, so
+# this is several times faster. In return, no two of the files may give a private name to different things.
+function(yoke_compile_as_one target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${YOKE_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
+# For a library whose code is never hot, and is slow to optimise.
+function(yoke_optimise_little target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endfunction()
+
 # Makes yoke_<name> known as yoke::<name>, here and in the installed package.
 function(yoke_export name)
   add_library(yoke::${name} ALIAS yoke_${name})
@@ -35,4 +46,5 @@ function(yoke_add_library name)
     PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(yoke_${name} PUBLIC ${arg_PUBLIC} PRIVATE fmt::fmt ${arg_PRIVATE})
   yoke_enable_warnings(yoke_${name})
+  yoke_compile_as_one(yoke_${name})
 endfunction()

@@ -59,17 +59,24 @@ def clang_flags(command: str, build: Path) -> list[str]:
     return ["-std=c++20", *kept, *(cuda_flags(build) if " -x cu " in command else [])]
 
 
+def files_of(compiled: Path) -> list[Path]:
+    """The files that CMake has joined in a unity source, or else the source itself."""
+    if compiled.parent.name != "Unity":
+        return [compiled]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', compiled.read_text())]
+
+
 def read_builds(builds: list[Path]) -> dict[Path, list[str]]:
     """Each of the repository's sources with its flags, from the first build that compiles it."""
     sources: dict[Path, list[str]] = {}
     for build in builds:
         database = build / "compile_commands.json"
         for entry in json.loads(database.read_text()) if database.exists() else []:
-            source = Path(entry["file"]).resolve()
             if " -x hip " in entry["command"]:  # the same files are read as CUDA
                 continue
-            if source not in sources and source.is_relative_to(ROOT) and not source.is_relative_to(build.resolve()):
-                sources[source] = clang_flags(entry["command"], Path(entry["directory"]))
+            for source in files_of(Path(entry["file"]).resolve()):
+                if source not in sources and source.is_relative_to(ROOT) and not source.is_relative_to(build.resolve()):
+                    sources[source] = clang_flags(entry["command"], Path(entry["directory"]))
     return sources
 
 

@@ -3,3 +3,4 @@ add_library(yoke_price STATIC closed_form.cpp csv.cpp numbers.cpp option_file.cp
 target_include_directories(yoke_price PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(yoke_price PUBLIC yoke::montecarlo PRIVATE fmt::fmt)
 yoke_enable_warnings(yoke_price)
+yoke_compile_as_one(yoke_price)

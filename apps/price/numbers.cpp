@@ -10,11 +10,11 @@
 namespace yoke::apps {
 namespace {
 
-constexpr std::string_view::size_type npos = std::string_view::npos;
 constexpr std::string_view currency_signs[] = {"$", "\u20ac", "\u00a3", "\u00a5"};
 
 void replace_all(std::string& text, std::string_view from, char to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != npos; ++at) text.erase(at + 1, from.size() - 1)[at] = to;
+  for (std::size_t at = 0; (at = text.find(from, at)) != std::string_view::npos; ++at)
+    text.erase(at + 1, from.size() - 1)[at] = to;
 }
 
 /// Reduces a cell to a sign, digits with their separators, and an exponent. Spaces and apostrophes between digits
@@ -45,7 +45,7 @@ std::string bare(std::string_view cell) {
 bool ungroup(std::string& text, char mark) {
   const char groupers[] = {' ', mark == '.' ? ',' : '.', '\0'};
   const std::size_t first = text.find_first_of(groupers);
-  if (first == npos) return true;
+  if (first == std::string_view::npos) return true;
   const std::size_t start = text.starts_with('-') ? 1 : 0;
   const std::size_t end = std::min({text.find(mark), text.find_first_of("eE"), text.size()});
   if (first == start || first > start + 3 || first > end || text[start] == '0' || (end - first) % 4 != 0) return false;
@@ -59,7 +59,7 @@ bool ungroup(std::string& text, char mark) {
 }
 
 std::optional<double> read_with(std::string text, char mark) {
-  if (!ungroup(text, mark) || text.find(mark == '.' ? ',' : '.') != npos) return {};
+  if (!ungroup(text, mark) || text.find(mark == '.' ? ',' : '.') != std::string_view::npos) return {};
   std::ranges::replace(text, ',', '.');
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -94,7 +94,8 @@ bool needs_decimal_mark(std::string_view text) {
 }
 
 bool is_money(std::string_view text) {
-  return std::ranges::any_of(currency_signs, [&](std::string_view sign) { return text.find(sign) != npos; });
+  return std::ranges::any_of(currency_signs,
+                             [&](std::string_view sign) { return text.find(sign) != std::string_view::npos; });
 }
 
 std::optional<double> parse_number(std::string_view text, char mark) {

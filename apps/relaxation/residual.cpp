@@ -5,32 +5,23 @@
 namespace yoke::apps {
 
 template <class T, int N>
-struct LaplaceResidual {
-  YOKE_FUNCTION static double of(Star<T, 1> u) {
-    const double centre = u(0);
-    const double in_plane =
-        (u(0, 0, 1) - centre) + (u(0, 0, -1) - centre) + (u(0, 1, 0) - centre) + (u(0, -1, 0) - centre);
-    if constexpr (N == 2) return in_plane;
-    return in_plane + (u(1, 0, 0) - centre) + (u(-1, 0, 0) - centre);
-  }
-
-  YOKE_FUNCTION void operator()(Star<T, 1> u, Sum<double> squares) const { squares.add_square(of(u)); }
-};
-
-template <class T, int N>
-struct PoissonResidual {
+struct Residual {
   double spacing_squared;
 
   YOKE_FUNCTION void operator()(Star<T, 1> u, T f, Sum<double> squares) const {
-    squares.add_square(LaplaceResidual<T, N>::of(u) - spacing_squared * f);
+    const double centre = u(0);
+    double sum = (u(0, 0, 1) - centre) + (u(0, 0, -1) - centre) + (u(0, 1, 0) - centre) + (u(0, -1, 0) - centre);
+    if constexpr (N == 3) sum = sum + (u(1, 0, 0) - centre) + (u(-1, 0, 0) - centre);
+    squares.add_square(sum - spacing_squared * f);
   }
 };
 
 template <class T, int N>
 Action squared_residual(const Grid<N>& grid, const Field<T>& u, const Reduction<double>& squares,
                         const std::optional<RightHandSide<T>>& rhs) {
-  if (!rhs) return stage(grid.interior(1), LaplaceResidual<T, N>{}, u, squares);
-  return stage(grid.interior(1), PoissonResidual<T, N>{rhs->spacing * rhs->spacing}, u, rhs->values, squares);
+  // Without a right-hand side, u stands in for it with no weight, which saves a second set of kernels.
+  const Residual<T, N> residual{rhs ? rhs->spacing * rhs->spacing : 0};
+  return stage(grid.interior(1), residual, u, rhs ? rhs->values : u, squares);
 }
 
 template Action squared_residual(const Grid<2>&, const Field<float>&, const Reduction<double>&,

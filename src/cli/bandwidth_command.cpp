@@ -22,7 +22,7 @@
 namespace yoke::cli {
 namespace {
 
-struct Options {
+struct BandwidthArguments {
   std::string devices = "auto";
   std::size_t bytes = 0;
   bool json = false;
@@ -37,7 +37,7 @@ struct Figure {
   const char* title;
   std::optional<double> LinkSpeed::* value;
 };
-constexpr std::array figures{
+constexpr std::array link_figures{
     Figure{"gb_per_second", "GB/s one way", &LinkSpeed::gb_per_second},
     Figure{"both_ways_gb_per_second", "GB/s both ways", &LinkSpeed::both_ways_gb_per_second},
     Figure{"latency_microseconds", "latency in microseconds", &LinkSpeed::latency_microseconds}};
@@ -76,7 +76,7 @@ void measure(Survey& survey) {
 void add_speeds(Json& entry, std::span<const char* const> names, std::span<const LinkSpeed> speeds) {
   for (std::size_t way = 0; way < names.size(); ++way) {
     Json& object = entry[names[way]] = verdict_json(speeds[way].verdict);
-    for (const Figure& figure : figures) {
+    for (const Figure& figure : link_figures) {
       const std::optional<double>& value = speeds[way].*figure.value;
       object[figure.key] = value ? Json(*value) : Json();
     }
@@ -111,7 +111,7 @@ void print_report(const Survey& survey) {
   fmt::print("\n{} for verified transfers of {}; - where there is no such path\n",
              survey.modelled ? "Modelled figures" : "Medians", format_bytes(survey.method.bytes));
   const auto count = static_cast<int>(survey.devices.size());
-  for (const Figure& figure : figures) {
+  for (const Figure& figure : link_figures) {
     for (std::size_t way = 0; way < ways.size(); ++way) {
       print_matrix(fmt::format("{}: {}", ways.at(way), figure.title), count,
                    [&](int from, int to) { return cell(survey.pairs[from][to].at(way), figure); });
@@ -125,7 +125,7 @@ void print_report(const Survey& survey) {
   survey.faults.print();
 }
 
-void run(const Options& options) {
+void run_bandwidth_command(const BandwidthArguments& options) {
   if (!is_first_rank()) return;
   Survey survey{.devices = devices(options.devices)};
   survey.modelled = survey.devices.front().info().modelled_time;
@@ -144,14 +144,14 @@ void run(const Options& options) {
 }  // namespace
 
 void add_bandwidth_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BandwidthArguments>();
   CLI::App& command = add_command(app, "bandwidth", "Measure bandwidth and latency between the devices and the host",
                                   "yoke bandwidth --devices cuda:0,1");
   add_devices_option(command, options->devices);
   add_count(command, "--bytes", options->bytes, "The size of each transfer; 64 MiB unless given, or 4 MiB on sim");
   add_timeout_option(command);
   command.add_flag("--json", options->json, "Print one JSON object");
-  command.callback([options] { run(*options); });
+  command.callback([options] { run_bandwidth_command(*options); });
 }
 
 }  // namespace yoke::cli

@@ -1,113 +1,38 @@
 #include <algorithm>
-#include <optional>
+#include <array>
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
 
-#include <fmt/format.h>
-#include <nlohmann/json.hpp>
+#include <fmt/core.h>
+#include <unistd.h>
 
-#include <yoke/io/outputs.hpp>
+#include <yoke/core/error.hpp>
 
 #include "arguments.hpp"
 #include "bench.hpp"
-#include "bench_charts.hpp"
-#include "commands.hpp"
+#include "bench_command.hpp"
 #include "device_options.hpp"
-#include "interrupt.hpp"
-#include "output.hpp"
-#include "ranks.hpp"
 
 namespace yoke::cli {
 namespace {
 
-struct Options {
-  std::vector<std::string> names;
-  std::string devices = "auto";
-  std::vector<std::string> models;
-  std::optional<std::string> svg;
-  bool quick = false;
-  bool json = false;
-};
-
-std::vector<bench::Benchmark> chosen(const Options& options) {
-  const std::span<const bench::Benchmark> all = bench::benchmarks();
-  if (options.names.empty()) return {all.begin(), all.end()};
-  std::vector<bench::Benchmark> some;
-  some.reserve(options.names.size());
-  for (const std::string& name : options.names) some.push_back(*std::ranges::find(all, name, &bench::Benchmark::name));
-  return some;
-}
-
-Json to_json(std::string_view benchmark, const bench::Figure& figure) {
-  Json baselines = Json::array();
-  for (const bench::Baseline& baseline : figure.baselines)
-    baselines.push_back({{"name", baseline.name}, {"value", baseline.value}});
-  Json object{{"benchmark", benchmark}, {"name", figure.name},           {"value", figure.value.median},
-              {"unit", figure.unit},    {"spread", figure.value.spread}, {"modelled", figure.modelled},
-              {"baselines", baselines}};
-  if (!figure.group.empty()) object["group"] = figure.group;
-  if (figure.devices > 0) object["devices"] = figure.devices;
-  return object;
-}
-
-std::string rounded(double value) { return value < 1e4 ? fmt::format("{:.4g}", value) : fmt::format("{:.0f}", value); }
-
-void print(const bench::Figure& figure, std::string_view previous_group) {
-  if (figure.group != previous_group) fmt::print(" {}\n", figure.group);
-  const std::string name = figure.devices > 0 ? fmt::format("{} on {}", figure.name, figure.devices) : figure.name;
-  std::string line = fmt::format("  {:<56} {:>9} {:<8}", name, rounded(figure.value.median), figure.unit);
-  line += figure.modelled ? " modelled" : fmt::format(" ±{:4.1f}%  ", figure.value.spread * 50);
-  for (const bench::Baseline& baseline : figure.baselines) {
-    line +=
-        fmt::format("  {:.3g} x {} ({})", figure.value.median / baseline.value, baseline.name, rounded(baseline.value));
-  }
-  fmt::print("{}\n", line);
-  std::fflush(stdout);
-}
-
-void run(const Options& options) {
-  setenv("YOKE_TUNE", "off", 0);  // so that no figure depends on what is in the cache
-  const Team team = join_ranks(options.devices);
-  if (team.processes().rank() != 0) silence_output();
-  for (const std::string& model : options.models) find_model(model);
-  Outputs outputs({simulated_machine_file(options.devices)});
-  OutputFile* drawing = nullptr;
-  team.processes().agree([&] {
-    if (options.svg && !output_is_silenced()) drawing = &outputs.add({*options.svg, FileKind::svg});
-  });
-
-  const DeviceInfo& device = team.local_devices().front().info();
-  Json results = Json::array();
-  std::vector<Chart> charts;
-  for (const bench::Benchmark& benchmark : chosen(options)) {
-    if (!options.json) fmt::print("{}: {}, on {}\n", benchmark.name, benchmark.summary, device.name);
-    std::vector<bench::Figure> figures;
-    const auto report = [&](const bench::Figure& figure) {
-      results.push_back(to_json(benchmark.name, figure));
-      if (!options.json) print(figure, figures.empty() ? "" : figures.back().group);
-      figures.push_back(figure);
-      throw_if_interrupted();
-    };
-    benchmark.run({.team = team, .quick = options.quick, .report = report, .models = options.models});
-    add_charts(charts, benchmark, figures);
-  }
-
-  if (drawing != nullptr) {
-    const char* caveat = options.quick ? " (--quick: the figures mean nothing)" : "";
-    drawing->append(to_svg(charts, fmt::format("yoke bench on {}{}", device.name, caveat)));
-    outputs.commit();
-  }
-  if (options.json)
-    print_json({{"device", device.name}, {"backend", device.backend}, {"quick", options.quick}, {"results", results}});
+/// Reading the table at run time would link every benchmark.
+consteval auto benchmark_names() {
+  std::array<std::string_view, bench::benchmarks.size()> names;
+  std::ranges::transform(bench::benchmarks, names.begin(), &bench::Benchmark::name);
+  return names;
 }
 
 }  // namespace
 
-void add_bench_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
-  std::vector<std::string> names;
-  for (const bench::Benchmark& benchmark : bench::benchmarks()) names.emplace_back(benchmark.name);
+void add_bench_command(CLI::App& app, std::function<void(const BenchArguments&)> run) {
+  const auto options = std::make_shared<BenchArguments>();
+  constexpr auto names = benchmark_names();
   CLI::App& command =
       add_command(app, "bench", "Measure the figures in the docs, each beside its baselines", "yoke bench jacobi");
-  one_of(command.add_option("NAME", options->names, "The benchmarks to run; all unless given"), names);
+  one_of(command.add_option("NAME", options->names, "The benchmarks to run; all unless given"),
+         {names.begin(), names.end()});
   add_devices_option(command, options->devices);
   suggest(
       command.add_option("--model", options->models, "Have the models benchmark time only this one; may be repeated"),
@@ -117,7 +42,14 @@ void add_bench_command(CLI::App& app) {
   command.add_flag("--quick", options->quick,
                    "Use tiny sizes, to see that the benchmarks run; the figures mean nothing");
   command.add_flag("--json", options->json, "Print one JSON object");
-  command.callback([options] { run(*options); });
+  command.callback([options, action = std::move(run)] { action(*options); });
+}
+
+void hand_over_to_benchmarks(char* const* argv) {
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("yoke-bench");
+  execv(program.c_str(), argv);
+  throw Unavailable(fmt::format("cannot start the benchmarks, {}: {}; `make` builds them", program.string(),
+                                std::generic_category().message(errno)));
 }
 
 }  // namespace yoke::cli

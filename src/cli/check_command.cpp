@@ -21,7 +21,7 @@
 namespace yoke::cli {
 namespace {
 
-struct Options {
+struct CheckArguments {
   std::string devices = "auto";
   std::size_t bytes = LinkProbe::quick_bytes;
   bool json = false;
@@ -91,7 +91,7 @@ void print_report(std::span<const Device> all, const std::vector<PairResult>& re
   }
 }
 
-void run(const Options& options) {
+void run_check_command(const CheckArguments& options) {
   if (!is_first_rank()) return;
   const std::vector<Device> all = devices(options.devices);
   std::vector<PairResult> results;
@@ -121,14 +121,14 @@ void run(const Options& options) {
 }  // namespace
 
 void add_check_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CheckArguments>();
   CLI::App& command = add_command(app, "check", "Move and verify data over each directed pair, by each mechanism",
                                   "yoke check --devices cuda --timeout 10");
   add_devices_option(command, options->devices);
   add_count(command, "--bytes", options->bytes, "The size of each transfer");
   add_timeout_option(command);
   command.add_flag("--json", options->json, "Print one JSON object");
-  command.callback([options] { run(*options); });
+  command.callback([options] { run_check_command(*options); });
 }
 
 }  // namespace yoke::cli

@@ -17,7 +17,7 @@
 namespace yoke::cli {
 namespace {
 
-struct Options {
+struct CollectiveArguments {
   std::string kind;
   std::string devices = "auto";
   std::optional<int> root;
@@ -27,7 +27,7 @@ struct Options {
   bool json = false;
 };
 
-CollectiveTrial trial_of(const Options& options, const Team& team) {
+CollectiveTrial trial_of(const CollectiveArguments& options, const Team& team) {
   CollectiveTrial trial = options.trial;
   if (options.kind != "allreduce") trial.kind = parse_collective_kind(options.kind);
   trial.root = options.root.value_or(0);
@@ -44,7 +44,7 @@ CollectiveTrial trial_of(const Options& options, const Team& team) {
   return trial;
 }
 
-void run(const Options& options) {
+void run_collective_command(const CollectiveArguments& options) {
   const Team team = join_ranks(options.devices, {options.plan.value_or("")});
   if (team.processes().rank() != 0) silence_output();
   const CollectiveTrial trial = trial_of(options, team);
@@ -79,7 +79,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_collective_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CollectiveArguments>();
   CollectiveTrial& trial = options->trial;
   CLI::App& command = add_command(app, "collective", "Run, verify and time a collective",
                                   "yoke collective all2all --devices cuda --bytes 268435456");
@@ -104,7 +104,7 @@ void add_collective_command(CLI::App& app) {
       ->type_name("N");
   add_timeout_option(command);
   command.add_flag("--json", options->json, "Print one JSON object");
-  command.callback([options] { run(*options); });
+  command.callback([options] { run_collective_command(*options); });
 }
 
 }  // namespace yoke::cli

@@ -16,7 +16,6 @@ void add_collective_command(CLI::App& app);
 void add_kmers_command(CLI::App& app);
 void add_price_command(CLI::App& app);
 void add_tune_command(CLI::App& app);
-void add_bench_command(CLI::App& app);
 void add_completion_command(CLI::App& app);
 
 }  // namespace yoke::cli

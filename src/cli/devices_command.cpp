@@ -17,7 +17,7 @@
 namespace yoke::cli {
 namespace {
 
-struct Options {
+struct DevicesArguments {
   std::string devices = "auto";
   bool json = false;
 };
@@ -126,7 +126,7 @@ void print_tables(const Json& report, bool several_ranks) {
   for (const Json& model : report["models"]) print_model(model, model["name"] == report["auto_model"]);
 }
 
-void run(const Options& options) {
+void run_devices_command(const DevicesArguments& options) {
   const Team team = join_ranks(options.devices);
   Json report{{"backends", describe_backends()}, {"devices", Json::array()}, {"models", Json::array()}};
   team.processes().collectively("listing devices", [&] {
@@ -143,13 +143,13 @@ void run(const Options& options) {
 }  // namespace
 
 void add_devices_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DevicesArguments>();
   CLI::App& command = add_command(app, "devices", "List back ends, devices, and the models that can run on them",
                                   "mpirun -n 2 yoke devices --json");
   add_devices_option(command, options->devices);
   add_timeout_option(command);
   command.add_flag("--json", options->json, "Print one JSON object");
-  command.callback([options] { run(*options); });
+  command.callback([options] { run_devices_command(*options); });
 }
 
 }  // namespace yoke::cli

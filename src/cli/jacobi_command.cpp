@@ -22,7 +22,7 @@ namespace {
 
 using namespace apps;
 
-struct Options : SolverOptions {
+struct JacobiArguments : SolverOptions {
   std::int64_t nx = 16384;
   std::int64_t ny = 16384;
   std::int64_t niter = 1000;
@@ -37,7 +37,7 @@ struct Options : SolverOptions {
 };
 
 template <class T>
-SolverReport solve(ReferenceProblem<T>& problem, const Options& options, std::string_view title) {
+SolverReport solve(ReferenceProblem<T>& problem, const JacobiArguments& options, std::string_view title) {
   SolverReport report{problem.step.explain(), problem.grid.interior(1).cells()};
   if (options.prints_norms()) {
     fmt::print("{}: {} iterations on {} x {} mesh with norm check every {} iterations\n", title, options.niter,
@@ -63,7 +63,7 @@ template <class T>
 class Comparison {
  public:
   /// Every process solves the whole problem on its first device, as the reference does.
-  Comparison(const ReferenceProblem<T>& split, const Options& options) {
+  Comparison(const ReferenceProblem<T>& split, const JacobiArguments& options) {
     const Team& team = split.grid.team();
     ReferenceProblem<T> whole(make_team({team.local_devices().front()}), options.ny, options.nx,
                               {.model = "single_gpu", .depth = options.step.depth, .tune = options.step.tune});
@@ -127,7 +127,7 @@ void save(const ReferenceProblem<T>& problem, SolutionFiles& files) {
   files.commit();
 }
 
-void print_csv(const SolverReport& report, const Options& options, int devices, double one_device_seconds) {
+void print_csv(const SolverReport& report, const JacobiArguments& options, int devices, double one_device_seconds) {
   std::string name = report.explanation.model;
   for (const ModelFlag& flag : model_flags()) {
     if (report.explanation.model == "nvshmem" && options.step.flags.*flag.member) name += fmt::format("-{}", flag.name);
@@ -137,7 +137,7 @@ void print_csv(const SolverReport& report, const Options& options, int devices, 
   fmt::print("{}, {}, {:f}, {:f}\n", devices, options.step.flags.nop2p ? 0 : 1, report.run.seconds, one_device_seconds);
 }
 
-void print_times(const SolverReport& report, const Options& options, int devices, double one_device_seconds) {
+void print_times(const SolverReport& report, const JacobiArguments& options, int devices, double one_device_seconds) {
   const double seconds = report.run.seconds;
   if (report.explanation.model == "single_gpu")
     return fmt::print("{}x{}: 1 GPU: {:8.4f} s\n", options.ny, options.nx, seconds);
@@ -149,7 +149,7 @@ void print_times(const SolverReport& report, const Options& options, int devices
 }
 
 template <class T>
-void run(const Options& options) {
+void run_jacobi_command(const JacobiArguments& options) {
   const Team team = solver_team(options);
   ReferenceProblem<T> problem(team, options.ny, options.nx, options.step);
   const bool compares = !team.choose_model(options.step.model, options.step.flags).one_device && !options.no_compare;
@@ -177,7 +177,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_jacobi_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<JacobiArguments>();
   CLI::App& command = add_command(app, "jacobi", "Solve the problem of NVIDIA's multi-GPU Jacobi samples",
                                   "yoke jacobi -nx 4096 -ny 4096 -niter 2000 --image u.png");
   single_dash(add_count(command, "--nx", options->nx, "Columns", 3));
@@ -192,7 +192,9 @@ void add_jacobi_command(CLI::App& app) {
   command.add_flag("--no-compare", options->no_compare, "Do not first solve on one device and compare");
   add_solver_options(command, *options);
   csv->excludes("--json");
-  command.callback([options] { options->precision == "f32" ? run<float>(*options) : run<double>(*options); });
+  command.callback([options] {
+    options->precision == "f32" ? run_jacobi_command<float>(*options) : run_jacobi_command<double>(*options);
+  });
 }
 
 }  // namespace yoke::cli

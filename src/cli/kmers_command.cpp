@@ -19,7 +19,7 @@ namespace {
 
 using namespace apps;
 
-struct Options : KmerOptions {
+struct KmersArguments : KmerOptions {
   std::vector<std::string> files;
   std::string dump;
   std::string histogram;
@@ -27,7 +27,7 @@ struct Options : KmerOptions {
   bool json = false;
 };
 
-void run(const Options& options) {
+void run_kmers_command(const KmersArguments& options) {
   const Team team = join_ranks(options.devices, options.files);
   ProcessGroup& processes = team.processes();
   std::vector<std::string> inputs = options.files;
@@ -78,7 +78,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_kmers_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<KmersArguments>();
   CLI::App& command = add_command(app, "kmers", "Count the k-mers of FASTA and FASTQ files",
                                   "yoke kmers reads.fq.gz -k 21 --canonical --dump counts.txt --histogram histo.txt");
   command.add_option("FILE", options->files, "DNA or RNA as FASTA or FASTQ, plain or gzipped")->required();
@@ -91,7 +91,7 @@ void add_kmers_command(CLI::App& app) {
   add_devices_option(command, options->devices);
   add_timeout_option(command);
   command.add_flag("--json", options->json, "Print one JSON object");
-  command.callback([options] { run(*options); });
+  command.callback([options] { run_kmers_command(*options); });
 }
 
 }  // namespace yoke::cli

@@ -1,3 +1,4 @@
+#include "bench_command.hpp"
 #include "commands.hpp"
 #include "program.hpp"
 
@@ -5,7 +6,7 @@ namespace yoke::cli {
 namespace {
 
 /// In the order that help lists them.
-void add_commands(CLI::App& app) {
+void add_commands(CLI::App& app, char* const* argv) {
   add_jacobi_command(app);
   add_solve_command(app);
   add_devices_command(app);
@@ -17,11 +18,13 @@ void add_commands(CLI::App& app) {
   add_kmers_command(app);
   add_price_command(app);
   add_tune_command(app);
-  add_bench_command(app);
+  add_bench_command(app, [argv](const BenchArguments& /*checked*/) { hand_over_to_benchmarks(argv); });
   add_completion_command(app);
 }
 
 }  // namespace
 }  // namespace yoke::cli
 
-int main(int argc, char** argv) { return yoke::cli::run_program(argc, argv, yoke::cli::add_commands); }
+int main(int argc, char** argv) {
+  return yoke::cli::run_program(argc, argv, [argv](CLI::App& app) { yoke::cli::add_commands(app, argv); });
+}

@@ -19,7 +19,7 @@
 namespace yoke::cli {
 namespace {
 
-struct Options {
+struct PlanArguments {
   std::string kind;
   MachineOptions machine;
   std::optional<int> root;
@@ -42,7 +42,7 @@ struct Report {
   [[nodiscard]] double gain() const { return cost > 0 ? direct_cost / cost : 1; }
 };
 
-Report assess(const Options& options, const Machine& machine) {
+Report assess(const PlanArguments& options, const Machine& machine) {
   const CollectiveKind kind = parse_collective_kind(options.kind);
   std::optional<CollectivePlan> given;
   if (options.evaluate) given = read_plan_for(*options.evaluate, kind, options.root, &machine);
@@ -105,7 +105,7 @@ Target plan_target(const std::string& path) {
   return target;
 }
 
-void run(const Options& options) {
+void run_plan_command(const PlanArguments& options) {
   if (!is_first_rank()) return;
   const Machine machine = options.machine.find();
   Outputs outputs({options.machine.source(), options.evaluate.value_or("")});
@@ -125,7 +125,7 @@ void run(const Options& options) {
 }  // namespace
 
 void add_plan_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<PlanArguments>();
   CLI::App& command = add_command(app, "plan", "Plan a collective for this machine's wiring, or for a file's",
                                   "yoke plan all2all dgx1.txt -o plan.json --svg plan.svg");
   suggest(command.add_option("kind", options->kind, "The collective"), {"all2all", "scatter", "gather", "broadcast"})
@@ -141,7 +141,7 @@ void add_plan_command(CLI::App& app) {
   command.add_option("--svg", options->svg, "Draw the plan in this file")->type_name("FILE");
   command.add_flag("--shortest-paths", options->shortest_paths, "Plan as a build without Clp does");
   command.add_flag("--json", options->json, "Print one JSON object");
-  command.callback([options] { run(*options); });
+  command.callback([options] { run_plan_command(*options); });
 }
 
 }  // namespace yoke::cli

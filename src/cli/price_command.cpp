@@ -28,7 +28,7 @@ namespace {
 
 using namespace apps;
 
-struct Options : Pricing {
+struct PriceArguments : Pricing {
   std::string file;
   std::optional<std::string> output;
   std::string devices = "auto";
@@ -104,7 +104,7 @@ void print_json_options(const OptionFile& file, std::span<const Price> prices) {
   }
 }
 
-void run(Options options) {
+void run_price_command(PriceArguments options) {
   const Team team = join_ranks(options.devices, {options.file});
   ProcessGroup& processes = team.processes();
   Outputs outputs({options.file, simulated_machine_file(options.devices)});
@@ -153,7 +153,7 @@ void run(Options options) {
 }  // namespace
 
 void add_price_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<PriceArguments>();
   CLI::App& command = add_command(app, "price", "Price European, Asian and barrier options by Monte Carlo",
                                   "yoke price options.csv --paths 1e7 -o prices.csv");
   command
@@ -175,7 +175,7 @@ void add_price_command(CLI::App& app) {
   command.add_flag("--json", options->json, "Print one JSON object");
   command.callback([options, paths] {
     if (options->target_error && paths->empty()) options->paths = ErrorTarget{}.max_paths;
-    run(*options);
+    run_price_command(*options);
   });
 }
 

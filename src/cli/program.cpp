@@ -30,7 +30,7 @@ int fail(int status, const std::string& message) {
 
 }  // namespace
 
-int run_program(int argc, const char* const* argv, void (*add_commands)(CLI::App&)) {
+int run_program(int argc, const char* const* argv, const std::function<void(CLI::App&)>& add_commands) {
   try {
     // yoke opens HDF5 files without locks, but only this reaches those that a virtual dataset or a link opens.
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);

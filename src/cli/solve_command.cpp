@@ -12,7 +12,7 @@
 namespace yoke::cli {
 namespace {
 
-void run(const SolveOptions& options) {
+void run_solve_command(const SolveOptions& options) {
   if (options.output.empty() && options.image.empty())
     throw InputError("solve needs -o FILE or --image FILE.png for its result");
   const bool by_jacobi = options.sweeps > 0 && !options.tolerance;
@@ -84,7 +84,7 @@ void add_solve_command(CLI::App& app) {
             "With --tol, the most iterations. Without it, exactly so many of Jacobi's sweeps instead of multigrid");
   add_checkpoint_options(command, options->checkpoint);
   add_solver_options(command, *options);
-  command.callback([options] { run(*options); });
+  command.callback([options] { run_solve_command(*options); });
 }
 
 }  // namespace yoke::cli

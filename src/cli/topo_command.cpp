@@ -15,14 +15,14 @@
 namespace yoke::cli {
 namespace {
 
-struct Options {
+struct TopoArguments {
   MachineOptions machine;
   std::optional<std::string> svg;
   std::optional<std::string> title;
   bool json = false;
 };
 
-void run(const Options& options) {
+void run_topo_command(const TopoArguments& options) {
   if (!is_first_rank()) return;
   const Machine machine = options.machine.find();
   if (options.svg) {
@@ -37,14 +37,14 @@ void run(const Options& options) {
 }  // namespace
 
 void add_topo_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<TopoArguments>();
   CLI::App& command = add_command(app, "topo", "Show how the devices of this machine, or of a file, are wired",
                                   "nvidia-smi topo -m | yoke topo - --svg wiring.svg");
   options->machine.add_to(command);
   CLI::Option* svg = command.add_option("--svg", options->svg, "Draw the wiring in this file")->type_name("FILE");
   command.add_option("--title", options->title, "The drawing's title")->needs(svg);
   command.add_flag("--json", options->json, "Print one JSON object, which is itself a topology file");
-  command.callback([options] { run(*options); });
+  command.callback([options] { run_topo_command(*options); });
 }
 
 }  // namespace yoke::cli

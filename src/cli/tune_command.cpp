@@ -11,7 +11,7 @@
 namespace yoke::cli {
 namespace {
 
-struct Options {
+struct TuneArguments {
   std::string action;
   bool json = false;
 };
@@ -34,7 +34,7 @@ Json to_json(const TuningEntry& entry) {
 
 std::string count_of(std::size_t entries) { return fmt::format("{} {}", entries, entries == 1 ? "entry" : "entries"); }
 
-void list(const Options& options, const std::string& folder) {
+void list(const TuneArguments& options, const std::string& folder) {
   const std::vector<TuningEntry> entries = list_tuning_cache(folder);
   if (options.json) {
     Json objects = Json::array();
@@ -45,7 +45,7 @@ void list(const Options& options, const std::string& folder) {
   fmt::print("{} in {}\n", count_of(entries.size()), folder);
 }
 
-void run(const Options& options) {
+void run_tune_command(const TuneArguments& options) {
   if (!is_first_rank()) return;
   const std::string folder = tuning_cache_folder();
   if (folder.empty()) throw InputError("there is no cache folder; set YOKE_CACHE_DIR, XDG_CACHE_HOME or HOME");
@@ -58,13 +58,13 @@ void run(const Options& options) {
 }  // namespace
 
 void add_tune_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<TuneArguments>();
   CLI::App& command = add_command(app, "tune", "Show or empty the cache of tuned choices", "yoke tune list");
   one_of(command.add_option("ACTION", options->action, "The cache is in $YOKE_CACHE_DIR, else in the XDG cache folder")
              ->required(),
          {"list", "clear"});
   command.add_flag("--json", options->json, "Print one JSON object");
-  command.callback([options] { run(*options); });
+  command.callback([options] { run_tune_command(*options); });
 }
 
 }  // namespace yoke::cli

@@ -86,7 +86,7 @@ std::vector<const Model*> candidates(Members& members, const ModelFlags& flags, 
   }
   for (const Model& model : models()) order.push_back(&model);
   std::erase_if(order, [&](const Model* model) {
-    return refused_flag(*model, flags) != nullptr || detail::must_be_asked_for(members, *model, flags);
+    return refused_flag(*model, flags) != nullptr || detail::is_opt_in(members, *model, flags);
   });
   return order;
 }
@@ -105,7 +105,7 @@ std::string fault_between_ranks(const Team& team, const Model& model, const Mode
 
 }  // namespace
 
-bool detail::must_be_asked_for(const Members& members, const Model& model, const ModelFlags& flags) {
+bool detail::is_opt_in(const Members& members, const Model& model, const ModelFlags& flags) {
   if (model.transport == "nvshmem") return flags == ModelFlags{};
   return model.graphs && model.driver != Driver::process_per_device && members.sharing(0) < members.size();
 }

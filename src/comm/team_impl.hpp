@@ -31,7 +31,7 @@ inline TransportKind absent_transport(std::string_view name, const char* reason)
 /// Whether `auto` and the tuner skip this model, so that it runs only if it is named or its own flags are given. That
 /// applies to NVSHMEM, which can end the process and never frees its heap, and to a graph that spans several GPUs,
 /// which is untested.
-bool must_be_asked_for(const Members& members, const Model& model, const ModelFlags& flags);
+bool is_opt_in(const Members& members, const Model& model, const ModelFlags& flags);
 
 using Bandwidths = std::vector<std::vector<double>>;
 

@@ -11,7 +11,6 @@ namespace yoke {
 namespace {
 
 using detail::CheckedTransfer;
-using detail::Endpoint;
 using Transfers = std::vector<CheckedTransfer*>;
 
 constexpr Seconds shortest_timing{2e-3};
@@ -59,8 +58,8 @@ std::optional<double> time_verified(const Transfers& transfers, const BandwidthO
   return seconds[seconds.size() / 2];
 }
 
-LinkSpeed measure(detail::TransferRig& rig, const BandwidthOptions& options, Endpoint& from, Endpoint& to,
-                  Mechanism mechanism, Route route) {
+LinkSpeed measure(detail::TransferRig& rig, const BandwidthOptions& options, detail::Endpoint& from,
+                  detail::Endpoint& to, Mechanism mechanism, Route route) {
   if (rig.abandoned()) throw Timeout("an earlier transfer of this bandwidth meter is still stuck");
   const LinkState wanted = route == Route::direct ? LinkState::direct : LinkState::staged;
   const auto gigabytes = static_cast<double>(options.bytes) / 1e9;

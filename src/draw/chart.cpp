@@ -13,12 +13,12 @@
 namespace yoke {
 namespace {
 
+using detail::grey;
 using detail::SvgBox;
 using detail::SvgCanvas;
 
 constexpr double page_width = 1040;
 constexpr double margin = 28;
-constexpr std::string_view grey = "#616e7c";
 constexpr std::string_view pale = "#cbd2d9";
 /// Okabe and Ito's palette, which colour-blind readers can tell apart.
 constexpr std::array<std::string_view, 7> colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",

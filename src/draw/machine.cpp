@@ -16,13 +16,13 @@
 namespace yoke {
 namespace {
 
+using detail::grey;
+using detail::ink;
 using detail::SvgBox;
 using detail::SvgCanvas;
 
-constexpr double margin = 28;
+constexpr double machine_margin = 28;
 constexpr double body_top = 92;
-constexpr std::string_view ink = "#1f2933";
-constexpr std::string_view grey = "#616e7c";
 constexpr std::string_view wire = "#9aa5b1";
 constexpr std::string_view dark_green = "#1b7f4b";
 
@@ -92,7 +92,7 @@ class Diagram {
   static constexpr double row_height = 40;
   static constexpr int max_arcs = 3000;
 
-  [[nodiscard]] double centre(double position) const { return margin + ((position + 0.5) * pitch_); }
+  [[nodiscard]] double centre(double position) const { return machine_margin + ((position + 0.5) * pitch_); }
   [[nodiscard]] double socket_top() const { return row_top_ + row_height + 74; }
   [[nodiscard]] double thin() const { return std::min(1.5, pitch_ / 6); }
   [[nodiscard]] SvgBox span(int first, int last, double top, double height) const {
@@ -255,12 +255,12 @@ SvgBox draw_matrix(SvgCanvas& canvas, const Machine& machine, const Palette& pal
 
 /// Returns the y of its last line.
 double draw_legend(SvgCanvas& canvas, const detail::Legend& legend, const Palette& palette, double top, double right) {
-  double x = margin;
+  double x = machine_margin;
   double y = top;
   const auto add = [&](std::string_view fill, const std::string& words) {
     const double width = 44 + (6.2 * static_cast<double>(words.size()));
-    if (x > margin && x + width > right) {
-      x = margin;
+    if (x > machine_margin && x + width > right) {
+      x = machine_margin;
       y += 22;
     }
     canvas.box({x, y - 7, 14, 14}, fill, "#cbd2d9", 2);
@@ -289,16 +289,17 @@ std::string to_svg(const Machine& machine, std::string_view title) {
   const std::string summary = subtitle(machine);
 
   SvgCanvas canvas;
-  canvas.text(margin, 32, title, {18, ink, "start", true});
-  canvas.text(margin, 56, summary, {13, grey, "start"});
+  canvas.text(machine_margin, 32, title, {18, ink, "start", true});
+  canvas.text(machine_margin, 56, summary, {13, grey, "start"});
   diagram.draw(canvas);
-  const SvgBox matrix = machine.size() > 1 ? draw_matrix(canvas, machine, palette, margin + diagram.width() + 28)
-                                           : SvgBox{margin, body_top, diagram.width(), 0};
-  const double right = std::max({matrix.x + matrix.width, margin + (10.5 * static_cast<double>(title.size())),
-                                 margin + (6.4 * static_cast<double>(summary.size()))});
+  const SvgBox matrix = machine.size() > 1
+                            ? draw_matrix(canvas, machine, palette, machine_margin + diagram.width() + 28)
+                            : SvgBox{machine_margin, body_top, diagram.width(), 0};
+  const double right = std::max({matrix.x + matrix.width, machine_margin + (10.5 * static_cast<double>(title.size())),
+                                 machine_margin + (6.4 * static_cast<double>(summary.size()))});
   const double bottom =
       draw_legend(canvas, legend, palette, std::max(diagram.bottom(), matrix.y + matrix.height) + 28, right);
-  return canvas.document(right + margin, bottom + margin, title);
+  return canvas.document(right + machine_margin, bottom + machine_margin, title);
 }
 
 }  // namespace yoke

@@ -15,11 +15,11 @@
 namespace yoke {
 namespace {
 
+using detail::grey;
+using detail::ink;
 using detail::SvgCanvas;
 
-constexpr std::string_view grey = "#616e7c";
-constexpr std::string_view ink = "#1f2933";
-constexpr double page_width = 960;
+constexpr double plan_width = 960;
 constexpr double top = 96;
 
 struct Band {
@@ -150,7 +150,7 @@ std::string to_svg(const CollectivePlan& plan, const Machine& machine, double lo
     canvas.text(x + 20, top + 435, band.meaning, {.size = 11.5, .anchor = "start"});
     x += 112;
   }
-  return canvas.document(page_width, top + 462, title);
+  return canvas.document(plan_width, top + 462, title);
 }
 
 }  // namespace yoke

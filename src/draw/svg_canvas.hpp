@@ -5,6 +5,9 @@
 
 namespace yoke::detail {
 
+inline constexpr std::string_view ink = "#1f2933";
+inline constexpr std::string_view grey = "#616e7c";
+
 struct SvgBox {
   double x = 0;
   double y = 0;
@@ -14,7 +17,7 @@ struct SvgBox {
 
 struct SvgFont {
   double size = 12;
-  std::string_view colour = "#1f2933";
+  std::string_view colour = ink;
   std::string_view anchor = "middle";  ///< or "start", or "end"
   bool bold = false;
 };

@@ -38,9 +38,11 @@ Index<3> chunk_shape(const ArrayInfo& info) {
   return chunk;
 }
 
-class DatasetWriter final : public ArrayWriter {
+}  // namespace
+
+class Hdf5DatasetWriter final : public ArrayWriter {
  public:
-  DatasetWriter(const std::string& path, const ArrayInfo& info) : ArrayWriter(path, info), path_(path) {}
+  Hdf5DatasetWriter(const std::string& path, const ArrayInfo& info) : ArrayWriter(path, info), path_(path) {}
 
   [[nodiscard]] std::int64_t bytes_on_disk() const {
     const Index<3> chunk = chunk_shape(info());
@@ -82,8 +84,6 @@ class DatasetWriter final : public ArrayWriter {
   Handle dataset_;
 };
 
-}  // namespace
-
 struct Hdf5Writer::State {
   explicit State(const Target& target) : output(target) {}
 
@@ -95,7 +95,7 @@ struct Hdf5Writer::State {
   OutputFile output;
   std::int64_t reserved = 0;
   Handle file;
-  std::list<DatasetWriter> datasets;
+  std::list<Hdf5DatasetWriter> datasets;
 };
 
 Hdf5Writer::Hdf5Writer(const Target& target) : state_(std::make_unique<State>(target)) {
@@ -116,7 +116,7 @@ Hdf5Writer& Hdf5Writer::operator=(Hdf5Writer&&) noexcept = default;
 Hdf5Writer::~Hdf5Writer() = default;
 
 ArrayWriter& Hdf5Writer::add_dataset(const std::string& name, const ArrayInfo& info) {
-  DatasetWriter& dataset = state_->datasets.emplace_back(state_->output.path(), info);
+  Hdf5DatasetWriter& dataset = state_->datasets.emplace_back(state_->output.path(), info);
   state_->reserve_object(dataset.bytes_on_disk() + std::ssize(name));
   dataset.create(state_->file, name);
   return dataset;

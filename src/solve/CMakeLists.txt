@@ -6,3 +6,4 @@ yoke_add_library(solve
           plan/regions.cpp plan/separable.cpp plan/sparse.cpp
           stages/stages_2d.cpp stages/stages_3d.cpp
   PUBLIC yoke::stencil)
+target_compile_definitions(yoke_solve PRIVATE YOKE_STAGES_ARE_NEVER_ALONE)

@@ -8,7 +8,7 @@ yoke_add_library(stencil
           compile/iteration_source.cpp compile/kernel_cache.cpp compile/kernel_source.cpp compile/lift.cpp
           compile/marks.cpp
           plan/checks.cpp plan/describe.cpp plan/fusing.cpp plan/gpu_costs.cpp plan/gpu_schedule.cpp plan/gpu_tiles.cpp
-          plan/halos.cpp plan/host_costs.cpp plan/host_schedule.cpp plan/pass_plan.cpp plan/pipeline.cpp plan/rewind.cpp
+          plan/halos.cpp plan/host_costs.cpp plan/host_schedule.cpp plan/pass_plan.cpp plan/pipeline.cpp plan/rollback.cpp
           plan/scalar_code.cpp plan/scalar_passes.cpp plan/script.cpp plan/side_rules.cpp plan/step_graph.cpp
           run/device_loop.cpp run/device_scalars.cpp run/drain_terms.cpp run/executor.cpp run/fused_kernels.cpp
           run/fused_runner.cpp run/gather_runner.cpp
@@ -40,6 +40,14 @@ else()
   set(compiler_library ${CUDA_nvrtc_LIBRARY})
   set(compiler_name libnvrtc.so.${CUDAToolkit_VERSION_MAJOR})
 endif()
+
+# As one file this library would take a minute, so each folder is one.
+set_target_properties(yoke_stencil PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources yoke_stencil SOURCES)
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE "^[^/]+$|/.*" "" folder ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP stencil${folder})
+endforeach()
 
 if(NOT YOKE_GPU_LANGUAGE OR NOT compiler_library)
   target_sources(yoke_stencil PRIVATE compile/compiler_absent.cpp)

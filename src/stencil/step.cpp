@@ -10,7 +10,7 @@ namespace yoke {
 namespace {
 
 using detail::Claimable;
-using detail::Rewind;
+using detail::Rollback;
 using detail::Run;
 using detail::StepState;
 
@@ -61,7 +61,7 @@ void choose(StepState& state) {
   if (!state.tuner) state.tuner.emplace(state.step, state.options, state.experiment, state.steps_done);
 }
 
-Rewind prepare(StepState& state, detail::RunNeeds needs, detail::Patience patience = {}) {
+Rollback prepare(StepState& state, detail::RunNeeds needs, detail::Patience patience = {}) {
   choose(state);
   const bool is_new =
       !state.executor || !state.executor->fits_layouts() ||
@@ -71,12 +71,12 @@ Rewind prepare(StepState& state, detail::RunNeeds needs, detail::Patience patien
     state.executor.reset();
     state.executor = state.tuner->make_executor(needs, patience);
   }
-  const Rewind rewind = make_ready(*state.executor, needs);
+  const Rollback rollback = make_ready(*state.executor, needs);
   if (is_new) {
     state.explanation = explain(*state.executor, state.options);
     state.tuner->annotate(*state.explanation);
   }
-  return rewind;
+  return rollback;
 }
 
 /// Runs `body` on all ranks. If it fails, the devices are left idle.
@@ -101,7 +101,7 @@ void run_part(StepState& state, Run& run) {
   for (bool pauses = true; pauses;) {
     const std::int64_t start = run.steps_done;
     const std::int64_t certain = run.test.empty() ? std::min(run.end - start, INT64_MAX - state.steps_run) : 0;
-    const Rewind rewind = prepare(state, run.needs(), {state.steps_run + certain});
+    const Rollback rollback = prepare(state, run.needs(), {state.steps_run + certain});
     const auto is_due = [&] { return state.steps_run + run.steps_done - start >= state.executor->plan().fuses_after; };
     run.options.cancel = [&] {
       cancelled = cancelled || (cancel && cancel());
@@ -110,7 +110,7 @@ void run_part(StepState& state, Run& run) {
     run.result.cancelled = false;
     const Claim claim(state, run);
     for (const int field : state.step.changed_fields) state.step.fields[field]->revision += run.is_over() ? 0 : 1;
-    execute(*state.executor, rewind, run);
+    execute(*state.executor, rollback, run);
     pauses = run.result.cancelled && is_due();
     state.steps_run += run.steps_done - start;
   }

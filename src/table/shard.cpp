@@ -161,8 +161,8 @@ void Shard::insert_slice(InsertJob job, bool thorough, Report& report) {
 
 void Shard::deal_with_refused(InsertJob job, std::size_t refused, bool thorough, Report& report) {
   // The host holds them, since the device may have no room and its scratch is needed again.
-  const Buffer held(stream_.device(), 2 * refused * storage_.word_bytes, MemoryKind::pinned);
-  const Pile pile = pile_in(held.data(), refused);
+  const Buffer on_host(stream_.device(), 2 * refused * storage_.word_bytes, MemoryKind::pinned);
+  const Pile pile = pile_in(on_host.data(), refused);
   copy(pile.keys.data, job.refused.keys.data, refused * storage_.word_bytes, stream_);
   copy(pile.values.data, job.refused.values.data, refused * storage_.word_bytes, stream_);
   stream_.sync();

@@ -5,3 +5,4 @@ yoke_add_library(topology
           table.cpp xgmi.cpp
   PUBLIC yoke::core
   PRIVATE nlohmann_json::nlohmann_json)
+yoke_optimise_little(yoke_topology)

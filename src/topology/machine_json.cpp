@@ -114,7 +114,7 @@ Link read_link(const Fields& fields) {
   return link;
 }
 
-void read_links(const Json& links, Machine& machine) {
+void read_link_list(const Json& links, Machine& machine) {
   std::vector<std::vector<bool>> given(machine.size(), std::vector<bool>(machine.size()));
   for (std::size_t index = 0; index < links.size(); ++index) {
     const Fields fields(links[index], fmt::format("links[{}]", index),
@@ -215,7 +215,7 @@ Machine detail::parse_machine_json(std::string_view text) {
   for (int index = 0; index < machine.size(); ++index) machine.device(index) = read_device((*devices)[index], index);
   if (const Json* links = fields.find("links")) {
     if (!links->is_array()) fields.reject("links", "a list");
-    read_links(*links, machine);
+    read_link_list(*links, machine);
   }
   machine.set_switched(fields.flag("switched", false));
   return machine;

@@ -133,7 +133,7 @@ std::vector<const Model*> tunable_models(const Team& team, const ModelFlags& fla
     if ((model.driver == Driver::process_per_device) != several) continue;
     // One device exchanges nothing, so only graphs make a difference.
     if (team.size() == 1 && !model.one_device && !model.graphs) continue;
-    if (detail::must_be_asked_for(*team.impl().members, model, flags)) continue;
+    if (detail::is_opt_in(*team.impl().members, model, flags)) continue;
     if (team.obstacle(model, flags).empty()) usable.push_back(&model);
   }
   return usable;

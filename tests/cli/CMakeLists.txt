@@ -11,10 +11,7 @@ yoke_set_up_test_program(sample_program)
 yoke_add_command_test(program_test.py SAMPLE_PROGRAM=$<TARGET_FILE:sample_program>)
 
 add_executable(faulty_links_program faulty_links_program.cpp)
-target_link_libraries(faulty_links_program PRIVATE
-  "$<FILTER:$<TARGET_OBJECTS:yoke_command>,INCLUDE,/(check_command|bandwidth_command|link_report).cpp>"
-  yoke_cli yoke::assembly yoke::diagnose)
-add_dependencies(faulty_links_program yoke_command)
+target_link_libraries(faulty_links_program PRIVATE yoke_commands yoke::assembly yoke::diagnose)
 yoke_set_up_test_program(faulty_links_program)
 yoke_add_command_test(topology_test.py FAULTY_LINKS_PROGRAM=$<TARGET_FILE:faulty_links_program>)
 yoke_add_command_test(completion_test.py)

@@ -1,6 +1,9 @@
 """What `yoke bench` reports and draws. The figures themselves are not judged here."""
 
 import math
+import os
+import shutil
+import subprocess
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -33,6 +36,12 @@ class Bench(CommandTest):
             self.assertIn(result["name"], drawn)
         projections = {result["group"] for result in in_group(results, "projected")}
         self.assertEqual(drawn.count("MODELLED, NOT MEASURED"), len(projections))
+
+    def test_a_command_without_its_benchmarks_says_how_to_get_them(self):
+        alone = shutil.copy(os.environ["YOKE_COMMAND"], self.folder)
+        result = subprocess.run([alone, "bench", "--quick"], capture_output=True, text=True, check=False)
+        self.assertEqual(result.returncode, 1)
+        self.assertRegex(result.stderr, r"yoke-bench: No such file or directory; `make` builds them")
 
     def test_each_stencil_has_the_ceiling_of_its_bytes(self):
         ceilings = {result["name"].split(",")[0]: result["baselines"][-1]["value"] for result in self.bench("stencils")}

@@ -52,6 +52,7 @@ class UsersTest(unittest.TestCase):
         script = (prefix / "share/bash-completion/completions/yoke").read_text()
         self.assertEqual(self.output(prefix / "bin/yoke", "completion"), script)
         self.assertIn("0, 5.6513", self.output(prefix / "bin/yoke", "jacobi", "-nx=512", "-ny=512", "-niter=1"))
+        self.assertIn("256 ways", self.output(prefix / "bin/yoke", "bench", "multisplit", "--quick"))
 
 
 class Installed(UsersTest):

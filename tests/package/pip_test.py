@@ -106,7 +106,7 @@ class FromAWheel(InstalledTest):
         (self.folder / "oldest.txt").write_text("llvmlite==0.45.0\nnumpy==2.2.5\nnvidia-cuda-nvrtc==13.0.88")
         package = self.install(f"{wheel}[cuda]", "--constraint=oldest.txt", "h5py", "mpi4py", "pytest")
 
-        for binary in (package / "_core.abi3.so", package / "bin/yoke"):
+        for binary in (package / "_core.abi3.so", package / "bin/yoke", package / "bin/yoke-bench"):
             for library in re.findall(r"=> (.*) \(", self.output("ldd", binary)):
                 if not Path(library).is_relative_to(self.folder):
                     self.assertRegex(Path(library).name, SYSTEM_LIBRARIES)

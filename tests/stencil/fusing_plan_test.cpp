@@ -59,7 +59,7 @@ TEST_F(FusedPlans, AWholeStepTakesOnePassAndOneExchange) {
   EXPECT_EQ(fused.sequences[0].depth, 5);
   // The two shapes face each other, so a step widens the rim by one cell and not by two.
   EXPECT_EQ(fused.fused_passes()[0]->sends, (FieldReaches{{0, {{0, 5, 0}, 2}}, {1, {{0, 5, 0}, 2}}}));
-  EXPECT_THAT(count_copies(graph, fused, Rewind::never), ElementsAre(2, 2));
+  EXPECT_THAT(count_copies(graph, fused, Rollback::never), ElementsAre(2, 2));
 
   ScriptWriter writer(graph, fused, {{1, {}, {2}}, {3, {}, {4}}});
   writer.add_first_halos();
@@ -101,7 +101,7 @@ TEST_F(FusedPlans, WhatTheDevicesLackIsTheReasonGiven) {
   const PassPlan plain = plan(leapfrog(e, h, box), 5, "no compiler");
   EXPECT_TRUE(plain.fused_passes().empty());
   EXPECT_EQ(plain.sequences[0].depth_reason, "no compiler");
-  EXPECT_THAT(count_copies(graph, plain, Rewind::never), ElementsAre(1, 1));
+  EXPECT_THAT(count_copies(graph, plain, Rollback::never), ElementsAre(1, 1));
 }
 
 TEST_F(FusedPlans, AStepWithASourceStaysFusedUnderATestAndAsksForEachAmountOnce) {

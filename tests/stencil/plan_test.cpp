@@ -43,9 +43,9 @@ class Plans : public testing::Test {
   }
 
   /// Field f has the buffers 10 f + 1, 10 f + 2, and so on.
-  [[nodiscard]] Buffers buffers(Rewind rewind = Rewind::never) const {
+  [[nodiscard]] Buffers buffers(Rollback rollback = Rollback::never) const {
     Buffers all;
-    for (const int copies : count_copies(graph, {}, rewind)) {
+    for (const int copies : count_copies(graph, {}, rollback)) {
       const BufferId first = 10 * std::ssize(all) + 1;
       all.push_back({first});
       for (int spare = 1; spare < copies; ++spare) all.back().spares.push_back(first + spare);
@@ -155,15 +155,15 @@ TEST_F(Plans, AShortLoopIsWrittenOutInFusedPassesAndALongOneIsDriven) {
   }
   EXPECT_THAT(sweeps, ElementsAre(8, 8, 4));
   EXPECT_FALSE(planned.scalars_on_devices);
-  EXPECT_TRUE(plan({repeat(100'000, {sweep})}).sequences[1].is_driven);
+  EXPECT_TRUE(plan({repeat(100'000, {sweep})}).sequences[1].is_issued_in_batches);
 }
 
 TEST_F(Plans, ScriptsRepeatWithTheBuffersAndLeaveAKeptOneAlone) {
   const PassPlan planned = plan({stage(box, Sweep{}, u, next(u))}, {.depth = 1});
-  ASSERT_EQ(choose_rewind(graph, planned, {.tests = true}), Rewind::pin);
-  ScriptWriter writer(graph, planned, buffers(Rewind::pin));
+  ASSERT_EQ(choose_rollback(graph, planned, {.tests = true}), Rollback::pin);
+  ScriptWriter writer(graph, planned, buffers(Rollback::pin));
   writer.add_first_halos();
-  const Buffers kept = writer.keep(Rewind::pin);
+  const Buffers kept = writer.keep(Rollback::pin);
   std::vector<Script> scripts;
   for (int turn = 0; turn < 4; ++turn) {
     writer.take();
@@ -177,8 +177,8 @@ TEST_F(Plans, ScriptsRepeatWithTheBuffersAndLeaveAKeptOneAlone) {
 
 TEST_F(Plans, OnlyAStoppingTestCopiesFieldsAndOnlyThoseThatChange) {
   const PassPlan planned = plan({stage(box, Sweep{}, u, v), stage(box, Dot{}, v, Reduction<double>())});
-  EXPECT_EQ(choose_rewind(graph, planned, {}), Rewind::never);
-  EXPECT_THAT(count_copies(graph, planned, choose_rewind(graph, planned, {.tests = true})), ElementsAre(1, 2));
+  EXPECT_EQ(choose_rollback(graph, planned, {}), Rollback::never);
+  EXPECT_THAT(count_copies(graph, planned, choose_rollback(graph, planned, {.tests = true})), ElementsAre(1, 2));
 }
 
 TEST_F(Plans, ACoarseCellBelongsToTheOwnerOfItsFirstChild) {

@@ -11,7 +11,7 @@
 namespace yoke::sycl_backend {
 
 /// A device as one platform shows it. A GPU is often shown by two, such as Level Zero and OpenCL.
-struct Sighting {
+struct PlatformDevice {
   /// The best first.
   enum class Kind { discrete_gpu, integrated_gpu, other, cpu };
 
@@ -26,11 +26,11 @@ struct Sighting {
 };
 
 struct Choice {
-  std::vector<std::size_t> listed;  ///< positions of sightings, one for each physical device
+  std::vector<std::size_t> listed;  ///< positions of candidates, one for each physical device
   std::size_t defaults = 0;         ///< how many of the first in `listed` the choice "sycl" selects
 };
 
 /// The defaults are the best kind of device, of the vendor whose devices of that kind have the most memory.
-Choice choose(std::span<const Sighting> sightings);
+Choice choose(std::span<const PlatformDevice> candidates);
 
 }  // namespace yoke::sycl_backend

@@ -74,21 +74,22 @@ class SyclBackend final : public detail::Backend {
   std::shared_ptr<Backend> parent_;
 };
 
-Sighting::Kind kind_of(const sycl::device& device) {
-  if (!device.is_gpu()) return device.is_cpu() ? Sighting::Kind::cpu : Sighting::Kind::other;
+PlatformDevice::Kind kind_of(const sycl::device& device) {
+  if (!device.is_gpu()) return device.is_cpu() ? PlatformDevice::Kind::cpu : PlatformDevice::Kind::other;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // SYCL 2020 has nothing in its place
-  return device.get_info<ask::host_unified_memory>() ? Sighting::Kind::integrated_gpu : Sighting::Kind::discrete_gpu;
+  return device.get_info<ask::host_unified_memory>() ? PlatformDevice::Kind::integrated_gpu
+                                                     : PlatformDevice::Kind::discrete_gpu;
 #pragma GCC diagnostic pop
 }
 
-Sighting sight(const sycl::device& device, int platform) {
-  Sighting seen{.platform = platform,
-                .is_opencl = device.get_backend() == sycl::backend::opencl,
-                .kind = kind_of(device),
-                .vendor = device.get_info<ask::vendor_id>(),
-                .name = device.get_info<ask::name>(),
-                .memory_bytes = device.get_info<ask::global_mem_size>()};
+PlatformDevice inspect(const sycl::device& device, int platform) {
+  PlatformDevice seen{.platform = platform,
+                      .is_opencl = device.get_backend() == sycl::backend::opencl,
+                      .kind = kind_of(device),
+                      .vendor = device.get_info<ask::vendor_id>(),
+                      .name = device.get_info<ask::name>(),
+                      .memory_bytes = device.get_info<ask::global_mem_size>()};
 #ifdef SYCL_EXT_INTEL_DEVICE_INFO  // which DPC++ answers for every vendor
   if (device.is_gpu() && device.has(sycl::aspect::ext_intel_device_info_uuid)) {
     seen.uuid = "GPU-";
@@ -104,7 +105,7 @@ Sighting sight(const sycl::device& device, int platform) {
   return seen;
 }
 
-DeviceInfo describe(const sycl::device& device, const Sighting& seen, std::size_t ordinal) {
+DeviceInfo describe(const sycl::device& device, const PlatformDevice& seen, std::size_t ordinal) {
   return {.backend = "sycl",
           .label = fmt::format("sycl:{}", ordinal),
           .name = seen.name,
@@ -121,20 +122,20 @@ DeviceInfo describe(const sycl::device& device, const Sighting& seen, std::size_
 
 std::shared_ptr<detail::Backend> list_devices() {
   std::vector<sycl::device> natives;
-  std::vector<Sighting> sightings;
+  std::vector<PlatformDevice> candidates;
   for (int number = 0; const sycl::platform& platform : sycl::platform::get_platforms()) {
     for (const sycl::device& device : platform.get_devices()) {
       if (!device.has(sycl::aspect::usm_device_allocations) || !device.has(sycl::aspect::usm_host_allocations))
         continue;
       natives.push_back(device);
-      sightings.push_back(sight(device, number));
+      candidates.push_back(inspect(device, number));
     }
     ++number;
   }
-  const Choice choice = choose(sightings);
+  const Choice choice = choose(candidates);
   auto backend = std::make_shared<SyclBackend>(choice.defaults);
   for (const std::size_t position : choice.listed) {
-    const DeviceInfo info = describe(natives[position], sightings[position], backend->size());
+    const DeviceInfo info = describe(natives[position], candidates[position], backend->size());
     backend->add(std::make_unique<SyclDevice>(*backend, info, natives[position]));
   }
   return backend;

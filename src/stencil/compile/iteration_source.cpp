@@ -83,7 +83,7 @@ class IterationWriter {
   /// The kernel's axes are the streamed one, rows and cells.
   [[nodiscard]] int kernel_axis(int axis) const { return axis == 2 ? 2 : axis == schedule_.axis ? 0 : 1; }
 
-  static std::string held(const Channel& channel, int age, Place place) {
+  static std::string variable_for(const Channel& channel, int age, Place place) {
     return format("{}[{}][{}][{}]", channel_name(channel), age, place.row, place.cell);
   }
 
@@ -109,7 +109,7 @@ class IterationWriter {
             ring.contains(origin) ? defined(format("at.take_load{}<{}>(slot + {}, {})", staged(origin) ? "_staged" : "",
                                                    design_.lane_type(origin), ring.at(origin), place.row))
                                   : format("ahead{}[{}]", origin, place.row);
-        line("{} = {}.at[{}];", held(channel, 0, place), lane, place.cell * words_of(origin) + channel.second);
+        line("{} = {}.at[{}];", variable_for(channel, 0, place), lane, place.cell * words_of(origin) + channel.second);
       }
     }
     if (std::ranges::any_of(schedule_.loaded, staged)) line("sync_lanes();");
@@ -145,7 +145,7 @@ class IterationWriter {
     if (const auto [cell, lanes] = own_and_threads(place.cell, shape_.width); lanes != 0)
       return defined(format("Thread::from_lane<{}>({})", lanes, word_at(channel, age, {place.row, cell})));
     const auto [row, warps] = own_and_threads(place.row, shape_.rows);
-    if (warps == 0) return held(channel, age, place);
+    if (warps == 0) return variable_for(channel, age, place);
     const int offset = exchange_->offsets.at({channel, age, row});
     return format("{}.at[{}]",
                   defined(format("at.from_warp<{}>({}, {} + {})", row_type(channel), warps, bank_, offset)),
@@ -260,7 +260,7 @@ class IterationWriter {
         }
         if (!is_written(operands[position].role)) continue;
         const int result = std::ranges::find(op().accesses, position, &Access::position)->result;
-        for (int word = 0; word < words_of(result); ++word) arguments.push_back(held({result, word}, 0, place));
+        for (int word = 0; word < words_of(result); ++word) arguments.push_back(variable_for({result, word}, 0, place));
       }
       const std::string call = format("u32 stray = 0; stage{}::call({}, stray); if (stray != 0) *{}.stray = stray;",
                                       op().node, fmt::join(arguments, ", "), node());
@@ -279,7 +279,8 @@ class IterationWriter {
       const std::string row = defined(format("at.source<u{}>({}, {}, {}, {})", bits_of(result), slot_of(result),
                                              slice(), place.row, words_of(result)));
       for (int word = 0; word < words_of(result); ++word)
-        text += format("{} = {}[{}]; ", held({result, word}, 0, place), row, place.cell * words_of(result) + word);
+        text +=
+            format("{} = {}[{}]; ", variable_for({result, word}, 0, place), row, place.cell * words_of(result) + word);
     }
     return text;
   }
@@ -324,7 +325,7 @@ class IterationWriter {
     const int version = access.result >= 0 ? access.result : access.version;
     const auto each = [&](std::string_view pattern) {
       for (const Place place : places_) {
-        const std::string word = held({version, 0}, schedule_.age(op_, version, {}), place);
+        const std::string word = variable_for({version, 0}, schedule_.age(op_, version, {}), place);
         line("  {}", format(fmt::runtime(pattern), place.row * shape_.width + place.cell, word, type));
       }
     };
@@ -341,7 +342,7 @@ class IterationWriter {
       words.reserve(shape_.width * words_of(version));
       for (int word = 0; word < shape_.width * words_of(version); ++word)
         words.push_back(format("u{}({})", bits_of(version),
-                               held({version, word % words_of(version)}, 0, {row, word / words_of(version)})));
+                               variable_for({version, word % words_of(version)}, 0, {row, word / words_of(version)})));
       line("at.store{}<{}>({}, {}, {}, {}{{{}}}{});", staged ? "_staged" : "", name_of(form_), slot_of(version),
            slice(), row, design_.lane_type(origin_of(version)), fmt::join(words, ", "),
            staged ? format(", {}", design_.shared.output) : "");

@@ -45,7 +45,7 @@ Recipe rows_recipe(const GeneratedFunctor& functor, bool wide) {
   const bool spills = wide && functor.operands.count(Role::reduction) == 0;
   return {wide ? "RowShapes<W>::Wide" : "RowShapes<W>::Narrow",
           "fused_rows<W, Chosen>",
-          {"Chosen::depth", "Chosen::period", "Chosen::threads / warp_lanes", "Chosen::width",
+          {"Chosen::depth", "Chosen::unroll", "Chosen::threads / warp_lanes", "Chosen::width",
            "RowRecord<W, Chosen>::bytes", "sizeof(SweepChain<W, Chosen>::Widened)"},
           spills ? "--ptxas-options=--register-usage-level=10" : ""};
 }
@@ -53,7 +53,7 @@ Recipe rows_recipe(const GeneratedFunctor& functor, bool wide) {
 Recipe planes_recipe() {
   return {"PlaneShapes<W>::Planes",
           "fused_planes<W, Chosen>",
-          {"Chosen::threads", "sizeof(Patch<W, Chosen>::Shared)", "Chosen::depth", "Chosen::period", "Chosen::owned_x",
+          {"Chosen::threads", "sizeof(Patch<W, Chosen>::Shared)", "Chosen::depth", "Chosen::unroll", "Chosen::owned_x",
            "Chosen::owned_y"}};
 }
 

@@ -11,7 +11,7 @@ constexpr int schedulers = 4;             // of a multiprocessor, each issuing o
 constexpr int scheduler_registers = 512;  // for each lane
 constexpr int most_registers = 255;
 constexpr double memory_latency_cycles = 900;
-constexpr double launch_seconds = 2.5e-6;
+constexpr double kernel_launch_seconds = 2.5e-6;
 constexpr double point_seconds = 1e-6;  // a point's value is in host memory
 /// The limit on a thread's instructions in one iteration. Compiling takes about a second for each thousand.
 constexpr double most_instructions = 2400;
@@ -204,19 +204,19 @@ std::optional<FusedCost> cost_of(const StepGraph& graph, const Group& group, con
   const double cycles = lengths.iterations * combine_limits(issue_cycles * barrier_loss, memory_latency_cycles);
 
   // Half of what neighbouring tiles both load comes from the cache.
-  const double held = tiles * iterations * shape.warps * shape.rows * shape.lanes * shape.width;
+  const double tile_cells = tiles * iterations * shape.warps * shape.rows * shape.lanes * shape.width;
   const auto cells = static_cast<double>(part.cells());
   double bytes_stored = load.bytes_stored;
   for (const int field : scratch_fields(graph, group, schedule))
     bytes_stored -= 0.9 * static_cast<double>(graph.fields[field].type.size);
-  const double bytes = load.bytes_loaded * (cells + held) / 2 + bytes_stored * cells;
+  const double bytes = load.bytes_loaded * (cells + tile_cells) / 2 + bytes_stored * cells;
   // The piece of a row that a tile stores ends in the middle of a sector, which wastes bandwidth.
   const double piece_bytes = load.bytes_stored /
                              static_cast<double>(std::max<std::size_t>(schedule.pipeline.results.size(), 1)) *
                              static_cast<double>(owned.extent(2));
   const double waste = 1 + 16 / std::max(piece_bytes, 32.0);
   const double seconds = combine_limits(cycles / cycles_per_second, waste * bytes / gpu.bytes_per_second);
-  FusedCost cost{(2 * launch_seconds + seconds) / group.depth, shape};
+  FusedCost cost{(2 * kernel_launch_seconds + seconds) / group.depth, shape};
   // Local arrays live in memory, and an unfused kernel has more warps to hide that latency.
   if (load.has_local_arrays) cost.least_gain = 6;
   return cost;
@@ -279,7 +279,7 @@ double plain_seconds_on_gpu(const StepGraph& graph, const Group& group, const Bo
                             const std::vector<Footprint>& footprints, const GpuTraits& gpu) {
   double seconds = 0;
   for (const Node& node : group.nodes) {
-    if (!std::holds_alternative<node::Swap>(node)) seconds += launch_seconds;
+    if (!std::holds_alternative<node::Swap>(node)) seconds += kernel_launch_seconds;
     const auto* number = std::get_if<node::Stage>(&node);
     if (number == nullptr) continue;
     const StageNode& stage = graph.stages[number->stage];

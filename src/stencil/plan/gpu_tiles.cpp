@@ -185,10 +185,10 @@ class Tiler {
   [[nodiscard]] bool has_regular_lanes(const GpuTile& tile) const {
     const int unit = stages() ? std::max(shape_.width, 4) : shape_.width;
     const auto is_aligned = [&](std::int64_t cell) { return (cell - tile.first_cell) % unit == 0; };
-    const Range held{tile.first_cell, tile.first_cell + shape_.lanes * shape_.width};
+    const Range covered{tile.first_cell, tile.first_cell + shape_.lanes * shape_.width};
     const auto period = static_cast<int>(group_.period[2]);
     const bool straddles =
-        period != 0 && ((held.begin < 0 && !is_aligned(0)) || (held.end > period && !is_aligned(period)));
+        period != 0 && ((covered.begin < 0 && !is_aligned(0)) || (covered.end > period && !is_aligned(period)));
     return !straddles && is_aligned(tile.owned[2].begin) && is_aligned(tile.owned[2].end);
   }
 

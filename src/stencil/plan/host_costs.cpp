@@ -87,7 +87,6 @@ double plain_seconds_on_host(const StepGraph& graph, const Group& group, const B
 
 std::optional<double> fused_seconds_on_host(const StepGraph& graph, const Group& group, const Box<3>& part,
                                             int threads) {
-  using Place = HostSchedule::Place;
   const HostSchedule schedule = schedule_on_host(graph, group, group.depth);
   const Box<3> tile = part & Box<3>{part.begin, part.begin + host_tile(graph, schedule, part, threads)};
   const auto overlap = [&](Spread rim) {
@@ -102,12 +101,12 @@ std::optional<double> fused_seconds_on_host(const StepGraph& graph, const Group&
   double cached = 0;
   double useful = 0;
   double computed = 0;
-  std::map<Place, double> streamed;
+  std::map<HostSchedule::Place, double> streamed;
   for (const HostSchedule::Task& task : schedule.tasks) {
     const Pipeline::Op& op = schedule.pipeline.ops[task.op];
-    for (const std::vector<Place>* places : {&task.from, &task.to}) {
-      for (const Place& place : *places) {
-        if (place.kind == Place::Kind::scratch) continue;
+    for (const std::vector<HostSchedule::Place>* places : {&task.from, &task.to}) {
+      for (const HostSchedule::Place& place : *places) {
+        if (place.kind == HostSchedule::Place::Kind::scratch) continue;
         const double bytes = cells * size_of(graph, place.number) * overlap(task.rim);
         streamed[place] = std::max(streamed[place], bytes);
         if (task.kind == HostSchedule::Task::Kind::copy) cached += bytes;

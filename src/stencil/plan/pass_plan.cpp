@@ -41,7 +41,7 @@ class Planner {
     plan_.sequences.resize(sequences);
     find_driven_loops();
     plan_.scalars_on_devices =
-        needs_scalars_on_devices(graph_) || std::ranges::any_of(plan_.sequences, &SequencePlan::is_driven);
+        needs_scalars_on_devices(graph_) || std::ranges::any_of(plan_.sequences, &SequencePlan::is_issued_in_batches);
     for (int sequence = sequences - 1; sequence >= 0; --sequence) plan_sequence(sequence);
     plan_.margins = plan_margins(graph_, plan_);
     return std::move(plan_);
@@ -59,10 +59,10 @@ class Planner {
       for (const Node& node : sequence.nodes) {
         const auto* loop = std::get_if<node::Loop>(&node);
         passes += loop != nullptr ? unrolled[loop->sequence] : 1;
-        driven = driven || (loop != nullptr && plan_.sequences[loop->sequence].is_driven);
+        driven = driven || (loop != nullptr && plan_.sequences[loop->sequence].is_issued_in_batches);
       }
       unrolled[number] = driven ? 0 : passes * sequence.count;
-      plan_.sequences[number].is_driven = driven || unrolled[number] > most_unrolled_passes;
+      plan_.sequences[number].is_issued_in_batches = driven || unrolled[number] > most_unrolled_passes;
     }
   }
 
@@ -142,7 +142,8 @@ class Planner {
                      [&](const node::Loop& loop) {
                        plan.passes.emplace_back(loop);
                        const SequencePlan& inner = plan_.sequences[loop.sequence];
-                       if (!inner.is_driven) plan.cells += inner.cells * graph_.sequences[loop.sequence].count;
+                       if (!inner.is_issued_in_batches)
+                         plan.cells += inner.cells * graph_.sequences[loop.sequence].count;
                      },
                      [](const node::Assign&) {},
                  },

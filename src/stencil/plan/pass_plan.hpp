@@ -107,7 +107,7 @@ struct SequencePlan {
   std::string depth_reason;
   /// Whether the host issues this loop's turns in batches, because their number is large or unknown. Otherwise the loop
   /// is unrolled into the script of the enclosing sequence.
-  bool is_driven = false;
+  bool is_issued_in_batches = false;
   std::int64_t cells = 0;  ///< that the busiest device sweeps in a turn, outside driven loops
 
   friend bool operator==(const SequencePlan&, const SequencePlan&) = default;
@@ -153,7 +153,7 @@ struct PassPlan {
 PassPlan plan_passes(const StepGraph& graph, const std::vector<Decomposition>& splits, const PlanOptions& options);
 
 /// How a run can roll back steps that the devices did before the host had checked their results.
-enum class Rewind {
+enum class Rollback {
   never,
   pin,   ///< the step's one pass does not overwrite its input, so a batch only has to keep those buffers
   copy,  ///< each field that changes is copied at the start of a batch
@@ -165,11 +165,11 @@ struct RunNeeds {
   bool watches = false;  ///< the user sees their reductions, through a history or `on_step`
 };
 
-Rewind choose_rewind(const StepGraph& graph, const PassPlan& plan, RunNeeds needs);
+Rollback choose_rollback(const StepGraph& graph, const PassPlan& plan, RunNeeds needs);
 /// Whether the step changes a field's cells or swaps it.
 bool changes(const StepGraph& graph, int field);
 /// The number of buffers that each field needs.
-std::vector<int> count_copies(const StepGraph& graph, const PassPlan& plan, Rewind rewind);
+std::vector<int> count_copies(const StepGraph& graph, const PassPlan& plan, Rollback rollback);
 
 /// A readable line for each pass, for `explain()`.
 std::vector<std::string> describe_passes(const StepGraph& graph, const PassPlan& plan);

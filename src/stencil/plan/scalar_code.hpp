@@ -27,7 +27,7 @@ std::optional<IntegerRange> range_of(ElementType type);
 struct ScalarOp {
   Operation operation = Operation::copy;
   ReduceOp reduce = ReduceOp::sum;  ///< of a total
-  bool integer = false;             ///< the result must pass `misfit_of`
+  bool integer = false;             ///< the result must pass `integer_error_of`
   bool finite = false;              ///< a comparison gives NaN for an infinite operand, as it always does for NaN
   /// Whether it belongs to the same wave as the previous op. The ops of a wave are independent of each other.
   bool joins_wave = false;
@@ -85,19 +85,19 @@ YOKE_FUNCTION double apply(const ScalarOp& op, double a, double b, double c) {
 }
 
 /// Why a result cannot stand for an integer.
-enum class Misfit : int { none, rounded, nan, fraction, out_of_range };
+enum class IntegerError : int { none, rounded, nan, fraction, out_of_range };
 
 /// Checks the result of an op that is marked `integer`. Unless the op is a total, `b` and `c` are the ends of an
 /// IntegerRange.
-YOKE_FUNCTION Misfit misfit_of(const ScalarOp& op, double result, double b, double c) {
+YOKE_FUNCTION IntegerError integer_error_of(const ScalarOp& op, double result, double b, double c) {
   if (op.operation == Operation::total) {
-    if (result == identity(op.reduce)) return Misfit::none;
+    if (result == identity(op.reduce)) return IntegerError::none;
   } else {
-    if (!(std::fabs(result) <= infinity())) return Misfit::nan;
-    if (result < b || result >= c) return Misfit::out_of_range;
-    if (result != std::trunc(result)) return Misfit::fraction;
+    if (!(std::fabs(result) <= infinity())) return IntegerError::nan;
+    if (result < b || result >= c) return IntegerError::out_of_range;
+    if (result != std::trunc(result)) return IntegerError::fraction;
   }
-  return std::fabs(result) < exact_integers ? Misfit::none : Misfit::rounded;
+  return std::fabs(result) < exact_integers ? IntegerError::none : IntegerError::rounded;
 }
 
 /// Whether code that has no totals reads that register.

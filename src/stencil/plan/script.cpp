@@ -262,20 +262,20 @@ void ScriptWriter::refresh(const FieldReaches& reads) {
   finish_exchange(cargo);
 }
 
-Buffers ScriptWriter::keep(Rewind how) {
+Buffers ScriptWriter::keep(Rollback how) {
   Buffers kept = buffers_;
-  for (int field = 0; field < std::ssize(kept) && how == Rewind::copy; ++field) {
+  for (int field = 0; field < std::ssize(kept) && how == Rollback::copy; ++field) {
     if (!changes(graph_, field)) continue;
     BufferId& spare = *std::ranges::max_element(kept[field].spares);
     add(instruction::CopyBuffer{kept[field].current, spare});
     buffers_[field].fixed_sides.erase(spare);
     std::swap(kept[field].current, spare);
   }
-  if (how != Rewind::never) protect(kept);
+  if (how != Rollback::never) protect(kept);
   return kept;
 }
 
-void ScriptWriter::rewind(const Buffers& kept) {
+void ScriptWriter::roll_back(const Buffers& kept) {
   buffers_ = kept;
   // A later swap may have given a buffer to a field with other boundary rules.
   for (FieldBuffers& field : buffers_) field.fixed_sides.clear();

@@ -206,11 +206,11 @@ class ScriptWriter {
   void add_first_halos();
   void add(Instruction instruction) { script_.instructions.push_back(std::move(instruction)); }
 
-  /// Returns a state that `rewind` can roll back to, and protects its buffers.
-  Buffers keep(Rewind how);
+  /// Returns a state that `roll_back` can restore, and protects its buffers.
+  Buffers keep(Rollback how);
   /// Until the next call, no turn writes the buffers that hold the fields in that state.
   void protect(const Buffers& kept);
-  void rewind(const Buffers& kept);
+  void roll_back(const Buffers& kept);
 
   [[nodiscard]] const Buffers& buffers() const { return buffers_; }
   /// The number of instructions written since the last `take`.

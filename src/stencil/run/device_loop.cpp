@@ -87,16 +87,16 @@ class DeviceLoop {
     return distance_to_pass(test, values);
   }
 
-  [[nodiscard]] bool is_driven(const Pass& pass) const {
+  [[nodiscard]] bool is_issued_in_batches(const Pass& pass) const {
     const auto* loop = std::get_if<node::Loop>(&pass);
-    return loop != nullptr && plan_.sequences[loop->sequence].is_driven;
+    return loop != nullptr && plan_.sequences[loop->sequence].is_issued_in_batches;
   }
 
   /// Issues up to `most` turns of a sequence, and waits for them.
   Batch run_batch(int sequence, std::int64_t most, std::int64_t step) {  // NOLINT(misc-no-recursion)
     const SequencePlan& plan = plan_.sequences[sequence];
     const ScalarCode& test = sequence == 0 ? run_.test : graph_.sequences[sequence].test;
-    const bool nests = std::ranges::any_of(plan.passes, [&](const Pass& pass) { return is_driven(pass); });
+    const bool nests = std::ranges::any_of(plan.passes, [&](const Pass& pass) { return is_issued_in_batches(pass); });
     const auto turns = static_cast<int>(std::min<std::int64_t>(most, nests ? 1 : executor_.longest_batch(sequence)));
     const bool logs = sequence == 0 && run_.watches && std::ranges::any_of(run_.registers, &Register::is_changed);
 
@@ -127,11 +127,11 @@ class DeviceLoop {
       batch.turns = flags.turns;
       // Exchanges still run in the skipped turns, and may have filled a buffer's halo by another field's rules.
       for (FieldBuffers& field : after[flags.turns - 1]) field.valid_halo = {};
-      writer_.rewind(after[flags.turns - 1]);
+      writer_.roll_back(after[flags.turns - 1]);
     }
     batch.passed = flags.outcome == LoopFlags::passed;
-    if (batch.scalars.misfit != Misfit::none) {
-      run_.fail_misfit(batch.scalars.misfit);
+    if (batch.scalars.integer_error != IntegerError::none) {
+      run_.fail_on_integer(batch.scalars.integer_error);
     } else if (flags.outcome == LoopFlags::undecided) {
       run_.fail_undecided(test, sequence == 0 ? fmt::format("after {} steps", step + batch.turns)
                                               : fmt::format("in a repeat_until of step {}", step));
@@ -148,7 +148,7 @@ class DeviceLoop {
     }
     std::size_t first = 0;
     for (std::size_t position = 0; position < passes.size() && run_.failure.empty(); ++position) {
-      if (!is_driven(passes[position])) continue;
+      if (!is_issued_in_batches(passes[position])) continue;
       writer_.add_turn(sequence, turn, std::exchange(first, position + 1), position);
       run_inner_loop(std::get<node::Loop>(passes[position]).sequence, turn.step);
     }

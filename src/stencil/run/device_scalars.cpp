@@ -66,7 +66,7 @@ DeviceScalars::Snapshot DeviceScalars::read(int logged_turns) const {
   const auto* flags = reinterpret_cast<const LoopFlags*>(mirror_.data() + flags_offset_);
   const auto* registers = reinterpret_cast<const double*>(mirror_.data() + registers_offset_);
   return {{flags, tests_.size()},
-          static_cast<Misfit>(flags[tests_.size()].outcome),
+          static_cast<IntegerError>(flags[tests_.size()].outcome),
           {registers, register_count_},
           {registers + register_count_, logged}};
 }
@@ -113,7 +113,7 @@ void DeviceScalars::run(int local, const Stream& stream, const instruction::Scal
       .devices = step_.team().size(),
       .device = step_.team().first_local() + local,
       .reductions = static_cast<int>(step_.graph.reductions.size()),
-      .misfit = &flags[tests_.size()].outcome,
+      .integer_error = &flags[tests_.size()].outcome,
       .skip = flag(local, instruction.gate),
       .closed = pass.closes ? flags + instruction.sequence : nullptr,
       .test = at<ScalarOp>(local, 0) + test.first,

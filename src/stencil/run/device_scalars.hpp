@@ -17,7 +17,7 @@ class DeviceScalars {
   /// What the first local device held when its work was done.
   struct Snapshot {
     std::span<const LoopFlags> flags;  ///< for each sequence
-    Misfit misfit;
+    IntegerError integer_error;
     std::span<const double> registers;
     std::span<const double> log;  ///< [turn][register]
   };
@@ -62,7 +62,8 @@ class DeviceScalars {
   std::vector<Range> tests_;
   std::size_t register_count_ = 0;
 
-  // Each device's memory holds, in order: the code, the flags and the word for a Misfit, the registers, and the log.
+  // Each device's memory holds, in order: the code, the flags and the word for a IntegerError, the registers, and the
+  // log.
   std::size_t flags_offset_ = 0;
   std::size_t registers_offset_ = 0;
   std::size_t log_offset_ = 0;

@@ -15,9 +15,10 @@
 namespace yoke::detail {
 namespace {
 
-constexpr int width = 4;
-constexpr int vectors = host_lanes / width;  ///< in flight at once, which hides the latency of an addition
-using Doubles = double __attribute__((vector_size(width * sizeof(double)), aligned(sizeof(double)), may_alias));
+constexpr int vector_doubles = 4;
+constexpr int vectors = host_lanes / vector_doubles;  ///< in flight at once, which hides the latency of an addition
+using Doubles =
+    double __attribute__((vector_size(vector_doubles * sizeof(double)), aligned(sizeof(double)), may_alias));
 using Words = std::uint32_t __attribute__((vector_size(sizeof(Doubles)), aligned(sizeof(double)), may_alias));
 
 /// The sum of all the terms stays this many binary places below the number that they are added to.
@@ -71,7 +72,7 @@ struct Level {
 YOKE_FUNCTION void drain(double* terms, int count, LongAccumulator& total) {
   auto* const all = reinterpret_cast<Doubles*>(terms);
   Largest largest;
-  for (int i = 0; i < count / width; ++i) largest.include(all[i]);
+  for (int i = 0; i < count / vector_doubles; ++i) largest.include(all[i]);
 
   for (int exponent = largest.exponent(); exponent != Largest::none; exponent = largest.exponent()) {
     if (exponent + headroom > 1022) {  // the offset would overflow
@@ -81,7 +82,7 @@ YOKE_FUNCTION void drain(double* terms, int count, LongAccumulator& total) {
     Level first(exponent + headroom);
     Level second(exponent + headroom - level_bits);
     largest = {};
-    for (int i = 0; i < count / width; i += vectors) {
+    for (int i = 0; i < count / vector_doubles; i += vectors) {
       YOKE_UNROLL
       for (int vector = 0; vector < vectors; ++vector) {
         Doubles rest = all[i + vector];

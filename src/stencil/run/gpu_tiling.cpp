@@ -39,7 +39,7 @@ void lay_strips(RowTiling& tiling, const RowKernel& rows, const SweeperSetup& se
   tiling.origin_x = static_cast<int>(lane_start(args, args.work.begin[2]));
   tiling.rim_x = round_up(sweeps * radius, quad_cells);
   tiling.owned_x = tiling.columns * column_cells(rows) + 2 * quad_cells - 2 * tiling.rim_x;
-  tiling.periods = static_cast<int>(ceil_div<std::int64_t>(args.work.extent(1), rows.period));
+  tiling.iterations = static_cast<int>(ceil_div<std::int64_t>(args.work.extent(1), rows.unroll));
 
   // A warp needs all the tests where it must count only some of a quad's cells.
   const auto splits_quad = [&](std::int64_t x) {
@@ -62,13 +62,13 @@ void lay_strips(RowTiling& tiling, const RowKernel& rows, const SweeperSetup& se
   tiling.steady_cost = 100;
   tiling.edge_cost = tiling.steady_cost + tested_column / tiling.columns;
   tiling.start_cost =
-      tiling.steady_cost * (ceil_div(2 * tiling.links * rows.depth * radius, rows.period) + tiling.links);
+      tiling.steady_cost * (ceil_div(2 * tiling.links * rows.depth * radius, rows.unroll) + tiling.links);
 }
 
 /// Shares the strips among `together` blocks on each multiprocessor, and returns the modelled time.
 double share_strips(Launch<RowTiling>& launch, const RowKernel& rows, int together, int processors) {
   constexpr int schedulers = 4;
-  constexpr int barrier_cells = 14;  // what a period loses to latency, as cells that a thread could have swept
+  constexpr int barrier_cells = 14;  // what an iteration loses to latency, as cells that a thread could have swept
   RowTiling& tiling = launch.tiling;
   const std::int64_t length = tiling.edge_strips * tiling.strip_length(tiling.edge_cost) +
                               tiling.steady_strips * tiling.strip_length(tiling.steady_cost);
@@ -76,7 +76,7 @@ double share_strips(Launch<RowTiling>& launch, const RowKernel& rows, int togeth
   launch.blocks = ceil_div(length, tiling.share);
   launch.items = std::ptrdiff_t{launch.blocks} * tiling.columns;
   const int warps = ceil_div(together * tiling.links * tiling.columns, schedulers);
-  return static_cast<double>(tiling.share + tiling.start_cost) * (warps * rows.period * rows.width + barrier_cells);
+  return static_cast<double>(tiling.share + tiling.start_cost) * (warps * rows.unroll * rows.width + barrier_cells);
 }
 
 }  // namespace
@@ -158,16 +158,16 @@ Launch<PlaneTiling> fit_planes(const SweeperSetup& setup) {
   tiling.strips = static_cast<int>(ceil_div<std::int64_t>(args.work.end[2] - tiling.origin_x, planes.owned_x));
   tiling.bands = static_cast<int>(ceil_div<std::int64_t>(args.work.extent(1), planes.owned_y));
   const std::int64_t slots = resident_blocks(setup.device, planes.kernel);
-  const int periods = static_cast<int>(ceil_div<std::int64_t>(args.work.extent(0), planes.period));
-  const int warm_up = ceil_div(2 * planes.depth, planes.period) + 1;
+  const int iterations = static_cast<int>(ceil_div<std::int64_t>(args.work.extent(0), planes.unroll));
+  const int warm_up = ceil_div(2 * planes.depth, planes.unroll) + 1;
 
   Launch<PlaneTiling> best{planes.kernel};
   std::int64_t least_time = std::numeric_limits<std::int64_t>::max();
-  for (tiling.chunks = 1; tiling.chunks <= periods; ++tiling.chunks) {
+  for (tiling.chunks = 1; tiling.chunks <= iterations; ++tiling.chunks) {
     const std::int64_t blocks = std::int64_t{tiling.bands} * tiling.strips * tiling.chunks;
     const std::int64_t waves = ceil_div(blocks, slots);
     if ((setup.tile > 0 ? 100 * blocks > setup.tile * slots : waves > most_waves) && tiling.chunks > 1) break;
-    const std::int64_t time = waves * (ceil_div(periods, tiling.chunks) + warm_up);
+    const std::int64_t time = waves * (ceil_div(iterations, tiling.chunks) + warm_up);
     if (time < least_time || setup.tile > 0) {
       least_time = time;
       best.tiling = tiling;

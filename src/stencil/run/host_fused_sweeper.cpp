@@ -12,7 +12,7 @@
 namespace yoke::detail {
 namespace {
 
-using Place = HostSchedule::Place;
+using HostPlace = HostSchedule::Place;
 using Task = HostSchedule::Task;
 
 /// All that the tiles of a pass with so many turns share.
@@ -125,9 +125,9 @@ class Tile {
     }
   }
 
-  [[nodiscard]] View view(const Place& place) const {
-    if (place.kind == Place::Kind::scratch) return scratch_[place.number];
-    return {(place.kind == Place::Kind::source ? args_.sources : args_.destinations)[place.number],
+  [[nodiscard]] View view(const HostPlace& place) const {
+    if (place.kind == HostPlace::Kind::scratch) return scratch_[place.number];
+    return {(place.kind == HostPlace::Kind::source ? args_.sources : args_.destinations)[place.number],
             pass_.part.stored.begin, pass_.part.stride_y(), pass_.part.stride_z(),
             static_cast<std::ptrdiff_t>(graph_.fields[place.number].type.size)};
   }
@@ -137,7 +137,7 @@ class Tile {
       constexpr std::int64_t uncached_bytes = 16 << 20;
       const View to = view(task.to.front());
       const bool streams =
-          task.to.front().kind == Place::Kind::destination && pass_.work.cells() * to.cell_bytes >= uncached_bytes;
+          task.to.front().kind == HostPlace::Kind::destination && pass_.work.cells() * to.cell_bytes >= uncached_bytes;
       return (streams ? stream_box : copy_box)(to, view(task.from.front()), cells);
     }
     const Pipeline::Op& op = schedule_.pipeline.ops[task.op];
@@ -174,7 +174,7 @@ class Tile {
       for_each_box_outside(cells, box, [&](const Box<3>& kept) { copy_box(view(task.to[access]), from, kept); });
 
     const auto values = pass_.side_values.find(field);
-    if (values == pass_.side_values.end() || task.from[access].kind != Place::Kind::scratch) return;
+    if (values == pass_.side_values.end() || task.from[access].kind != HostPlace::Kind::scratch) return;
     const Shape& shape = graph_.stages[op.stage].operands[position].shape;
     Box<3> reached = cells;
     for (int axis = 0; axis < 3; ++axis) {

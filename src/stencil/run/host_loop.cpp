@@ -39,10 +39,10 @@ struct Batch {
 
 class HostLoop {
  public:
-  HostLoop(Executor& executor, Rewind rewind, Run& run)
+  HostLoop(Executor& executor, Rollback rollback, Run& run)
       : executor_(executor),
         graph_(executor.step().graph),
-        rewind_(rewind),
+        rollback_(rollback),
         run_(run),
         writer_(executor.begin_run()),
         depth_(executor.plan().sequences.front().depth),
@@ -73,7 +73,7 @@ class HostLoop {
  private:
   void run_batch() {
     Batch batch = ahead_ ? *std::exchange(ahead_, std::nullopt) : plan_batch(done_);
-    if (batch.issued == 0) batch.start = writer_.keep(rewind_);
+    if (batch.issued == 0) batch.start = writer_.keep(rollback_);
     issue(batch, batch.turns.size());
     executor_.mark();
     if (may_look_ahead(batch)) {
@@ -86,33 +86,33 @@ class HostLoop {
     executor_.wait_for_mark();
     const bool cancelled = collect(batch);
     if (!accept(batch)) return;
-    if (ahead_ && rewind_ == Rewind::pin) writer_.protect(ahead_->start);
+    if (ahead_ && rollback_ == Rollback::pin) writer_.protect(ahead_->start);
     run_.result.cancelled = cancelled && !run_.is_over() && !sum_may_be_inaccurate(batch, batch.steps - 1);
   }
 
   /// Whether each batch must be a single pass, so that its sums can be checked while its input still exists.
   [[nodiscard]] bool has_one_pass_per_batch() const {
-    return narrow_squares_ && run_.watches && rewind_ == Rewind::never;
+    return narrow_squares_ && run_.watches && rollback_ == Rollback::never;
   }
 
   [[nodiscard]] bool may_look_ahead(const Batch& batch) const {
     if (graph_.only_stage(0) < 0 || batch.end() == run_.end || has_one_pass_per_batch() || unfused_) return false;
     return run_.test.empty() ||
-           (executor_.reads_norm_late() && rewind_ == Rewind::pin && batch.first_exact == batch.steps);
+           (executor_.reads_norm_late() && rollback_ == Rollback::pin && batch.first_exact == batch.steps);
   }
 
   [[nodiscard]] Batch plan_batch(std::int64_t first) const {
     int longest = has_one_pass_per_batch() && !unfused_ ? depth_ : executor_.longest_batch(0);
     // Shorten the batch as the test nears passing, since steps that are rolled back are wasted. A single fused stage is
     // the exception: its extra steps cost less than an extra wait for the host.
-    if (!run_.test.empty() && rewind_ != Rewind::never && (depth_ == 1 || graph_.only_stage(0) < 0) &&
+    if (!run_.test.empty() && rollback_ != Rollback::never && (depth_ == 1 || graph_.only_stage(0) < 0) &&
         first > exact_step_)
       longest = std::min(longest, round_up(pace_.next(), depth_));
     Batch batch{.first = first, .steps = static_cast<int>(std::min<std::int64_t>(longest, run_.end - first))};
     batch.first_exact = batch.steps;
     for (int slot = 0; slot < batch.steps && !run_.test.empty(); ++slot) {
       const std::int64_t step = first + slot;
-      if (step == exact_step_ || step + 1 == run_.end || (rewind_ == Rewind::never && run_.is_tested(step))) {
+      if (step == exact_step_ || step + 1 == run_.end || (rollback_ == Rollback::never && run_.is_tested(step))) {
         batch.first_exact = slot;
         batch.steps = slot + 1;
       }
@@ -225,7 +225,7 @@ class HostLoop {
       }
       if ((run_.watches || step + 1 == run_.end) && sum_may_be_inaccurate(batch, slot)) {
         unfused_ = true;
-        const bool from_start = run_.watches && rewind_ == Rewind::pin;
+        const bool from_start = run_.watches && rollback_ == Rollback::pin;
         roll_back(from_start ? batch.start : batch.before_last_pass,
                   from_start ? batch.first : batch.turns.back().step);
         return false;
@@ -262,14 +262,14 @@ class HostLoop {
       executor_.issue(writer_.take());
     }
     executor_.quiesce();
-    writer_.rewind(buffers);
+    writer_.roll_back(buffers);
     done_ = step;
     ahead_.reset();
   }
 
   Executor& executor_;
   const StepGraph& graph_;
-  Rewind rewind_;
+  Rollback rollback_;
   Run& run_;
   ScriptWriter writer_;
   int depth_;
@@ -291,6 +291,6 @@ class HostLoop {
 
 }  // namespace
 
-void run_with_host_totals(Executor& executor, Rewind rewind, Run& run) { HostLoop(executor, rewind, run).run(); }
+void run_with_host_totals(Executor& executor, Rollback rollback, Run& run) { HostLoop(executor, rollback, run).run(); }
 
 }  // namespace yoke::detail

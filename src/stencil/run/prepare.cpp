@@ -52,26 +52,26 @@ void require_room(const BoundStep& step, const Layouts& layouts, const std::vect
 
 /// The least that a run can do with when memory is short. Only a single stage with a stopping test insists on rollback;
 /// any other run is merely slower without it.
-Rewind least_rewind(const StepGraph& graph, const PassPlan& plan, RunNeeds needs) {
+Rollback least_rollback(const StepGraph& graph, const PassPlan& plan, RunNeeds needs) {
   const bool must = needs.tests && graph.only_stage(0) >= 0 && !graph.wants_exact_sums();
-  return must ? choose_rewind(graph, plan, needs) : Rewind::never;
+  return must ? choose_rollback(graph, plan, needs) : Rollback::never;
 }
 
-Rewind lay_out_fields(const BoundStep& step, const PassPlan& plan, const Layouts& layouts, RunNeeds needs) {
-  Rewind rewind = choose_rewind(step.graph, plan, needs);
-  std::vector<int> copies = count_copies(step.graph, plan, rewind);
+Rollback lay_out_fields(const BoundStep& step, const PassPlan& plan, const Layouts& layouts, RunNeeds needs) {
+  Rollback rollback = choose_rollback(step.graph, plan, needs);
+  std::vector<int> copies = count_copies(step.graph, plan, rollback);
   bool ready = true;
   for (std::size_t field = 0; field < copies.size(); ++field) {
     const auto in_layout = [&](const auto& copy) { return copy->layout() == layouts[step.graph.fields[field].grid]; };
-    const auto held = step.fields[field]->copies();
-    ready = ready && std::ranges::all_of(held, in_layout) && std::ssize(held) >= copies[field];
+    const auto existing = step.fields[field]->copies();
+    ready = ready && std::ranges::all_of(existing, in_layout) && std::ssize(existing) >= copies[field];
   }
   try {
     if (!ready) require_room(step, layouts, copies);
   } catch (const OutOfMemory&) {
-    if (rewind == least_rewind(step.graph, plan, needs)) throw;
-    rewind = Rewind::never;
-    copies = count_copies(step.graph, plan, rewind);
+    if (rollback == least_rollback(step.graph, plan, needs)) throw;
+    rollback = Rollback::never;
+    copies = count_copies(step.graph, plan, rollback);
     require_room(step, layouts, copies);
   }
   for (std::size_t grid = 0; grid < layouts.size(); ++grid) step.grids[grid]->layout = layouts[grid];
@@ -84,7 +84,7 @@ Rewind lay_out_fields(const BoundStep& step, const PassPlan& plan, const Layouts
     throw;
   }
   if (!ready) step.grids.front()->sync();
-  return rewind;
+  return rollback;
 }
 
 /// Prepares the exchanges of a step of one stage, which cycles through its buffers, so that all of them are known in
@@ -182,7 +182,7 @@ std::unique_ptr<Executor> make_executor(const BoundStep& step, const StepOptions
   try {
     const PassPlan& plan = draft.plan;
     if (!plan.fused_passes().empty())
-      require_room(step, draft.layouts, count_copies(step.graph, plan, least_rewind(step.graph, plan, needs)));
+      require_room(step, draft.layouts, count_copies(step.graph, plan, least_rollback(step.graph, plan, needs)));
     const bool waits = options.depth > 0 || plan.architecture == 0 || patience.steps >= plan.steps_to_repay(step.graph);
     if (waits || !has_inexact_sums(step.graph, plan))
       kernels = make_fused_kernels(step, plan, options, experiment, waits);
@@ -206,7 +206,7 @@ std::unique_ptr<Executor> make_executor(const BoundStep& step, const StepOptions
   return executor;
 }
 
-Rewind make_ready(Executor& executor, RunNeeds needs) {
+Rollback make_ready(Executor& executor, RunNeeds needs) {
   const BoundStep& step = executor.step();
   const auto buffer_count = [&] {
     std::size_t count = 0;
@@ -216,12 +216,12 @@ Rewind make_ready(Executor& executor, RunNeeds needs) {
   Layouts layouts;
   for (const auto& grid : step.grids) layouts.push_back(grid->layout);
   const std::size_t before = buffer_count();
-  const Rewind rewind = lay_out_fields(step, executor.plan(), layouts, needs);
+  const Rollback rollback = lay_out_fields(step, executor.plan(), layouts, needs);
   if (buffer_count() != before) {
     connect_exchanges(executor);
     executor.quiesce();
   }
-  return rewind;
+  return rollback;
 }
 
 Explanation explain(const Executor& executor, const StepOptions& options) {

@@ -23,7 +23,7 @@ struct Patience {
 std::unique_ptr<Executor> make_executor(const BoundStep& step, const StepOptions& options, const Experiment& experiment,
                                         RunNeeds needs, Patience patience = {});
 /// Allocates the buffers that such a run needs, and returns how it can roll back.
-Rewind make_ready(Executor& executor, RunNeeds needs);
+Rollback make_ready(Executor& executor, RunNeeds needs);
 
 /// Fills in everything but the tuning and the fields' memory. Not collective.
 Explanation explain(const Executor& executor, const StepOptions& options);

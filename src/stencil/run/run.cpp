@@ -55,12 +55,13 @@ void Run::fail_overflowed() {
       "does no harm, or {.exact = true} for a sum whose terms cancel";
 }
 
-void Run::fail_misfit(Misfit misfit) {
-  if (misfit == Misfit::rounded) return fail_overflowed();
+void Run::fail_on_integer(IntegerError integer_error) {
+  if (integer_error == IntegerError::rounded) return fail_overflowed();
   failure = fmt::format("an integer DeviceScalar, or a stage's integer parameter, was given {}",
-                        misfit == Misfit::nan        ? "NaN"
-                        : misfit == Misfit::fraction ? "a fraction; to drop that, assign it to an integer DeviceScalar"
-                                                     : "a value beyond its type's range; give it a wider type");
+                        integer_error == IntegerError::nan ? "NaN"
+                        : integer_error == IntegerError::fraction
+                            ? "a fraction; to drop that, assign it to an integer DeviceScalar"
+                            : "a value beyond its type's range; give it a wider type");
 }
 
 void Pace::observe(int turns, double distance) {

@@ -26,7 +26,7 @@ struct Run {
   /// Fails the run, because the test could not be decided on `values`.
   void fail_undecided(const ScalarCode& undecided, std::string_view where);
   void fail_overflowed();
-  void fail_misfit(Misfit misfit);
+  void fail_on_integer(IntegerError integer_error);
 
   Registers registers;  ///< the step's, and then the test's own
   ScalarCode test;
@@ -62,13 +62,13 @@ class Pace {
 // Both are collective, and go on until the run is over.
 
 /// For a plan whose reductions the host totals.
-void run_with_host_totals(Executor& executor, Rewind rewind, Run& run);
+void run_with_host_totals(Executor& executor, Rollback rollback, Run& run);
 /// For a plan whose scalars stay on the devices.
 void run_with_device_scalars(Executor& executor, Run& run);
 
-inline void execute(Executor& executor, Rewind rewind, Run& run) {
+inline void execute(Executor& executor, Rollback rollback, Run& run) {
   if (executor.plan().scalars_on_devices) return run_with_device_scalars(executor, run);
-  run_with_host_totals(executor, rewind, run);
+  run_with_host_totals(executor, rollback, run);
 }
 
 }  // namespace yoke::detail

@@ -132,12 +132,13 @@ struct RunScalars {
     double* const registers = args.registers;
     const double result =
         op.operation == Operation::total ? total(op) : apply(op, registers[op.a], registers[op.b], registers[op.c]);
-    const Misfit misfit = op.integer ? misfit_of(op, result, registers[op.b], registers[op.c]) : Misfit::none;
-    if (misfit == Misfit::none) {
+    const IntegerError integer_error =
+        op.integer ? integer_error_of(op, result, registers[op.b], registers[op.c]) : IntegerError::none;
+    if (integer_error == IntegerError::none) {
       registers[op.target] = result;
-    } else if (*args.misfit == 0) {
+    } else if (*args.integer_error == 0) {
       // Stages keep running until the host notices, so the target keeps its old value, which fits its type.
-      *args.misfit = static_cast<int>(misfit);
+      *args.integer_error = static_cast<int>(integer_error);
     }
   }
 
@@ -188,7 +189,7 @@ __global__ void run_staged_scalars(ScalarPassArgs args) {
       const std::ptrdiff_t offset = reinterpret_cast<const std::byte*>(pointer) - args.state.data();
       if (pointer != nullptr) pointer = reinterpret_cast<T*>(reinterpret_cast<std::byte*>(staged) + offset);
     };
-    restage(args.registers), restage(args.code), restage(args.misfit);
+    restage(args.registers), restage(args.code), restage(args.integer_error);
     restage(args.skip), restage(args.closed), restage(args.test);
     args.accumulators = reinterpret_cast<LongAccumulator*>(staged + state_words);
     run_in_waves({args});

@@ -62,7 +62,7 @@ struct ScalarPassArgs {
   int devices;
   int device;
   int reductions;
-  int* misfit;  ///< the run's first Misfit
+  int* integer_error;  ///< the run's first IntegerError
   const int* skip;
 
   /// The flags of the loop whose turn this pass closes, or null. The members below are only for such a pass.

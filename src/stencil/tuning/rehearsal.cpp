@@ -94,7 +94,7 @@ double Rehearsal::timed_run(Executor& executor, std::int64_t steps) const {
   std::int64_t steps_done = steps_.first;
   Run run(scene_->step, steps_done, nullptr, {steps});
   run.wants_sums = false;
-  execute(executor, Rewind::never, run);
+  execute(executor, Rollback::never, run);
   if (!run.failure.empty()) throw Unavailable("on scratch data, " + run.failure);
   return run.result.seconds;
 }

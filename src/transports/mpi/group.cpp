@@ -30,7 +30,7 @@ void for_each_piece(std::span<Byte> data, const auto& action) {
 
 MpiGroup::MpiGroup(MPI_Comm comm) {
   start_mpi();
-  door_ = Door::open(comm);
+  rendezvous_ = Rendezvous::open(comm);
   check_mpi(MPI_Comm_dup(comm, &comm_), "MPI_Comm_dup");
   check_mpi(MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   MPI_Comm_rank(comm_, &rank_);
@@ -42,16 +42,16 @@ MpiGroup::~MpiGroup() {
   MPI_Finalized(&ended);
   if (ended != 0) return;
   report_failure_of([this] {
-    door_->leave();
+    rendezvous_->leave();
     check_mpi(MPI_Comm_free(&comm_), "MPI_Comm_free");
   });
 }
 
 void MpiGroup::enter(std::string_view call) {
-  door_->check_open();
+  rendezvous_->check_open();
   const Seconds limit = inside_call() ? timeout() : Seconds(std::numeric_limits<double>::infinity());
-  wait({&door_->arrive(call.empty() ? "a call" : call), 1}, call, limit);
-  door_->check_arrivals();
+  wait({&rendezvous_->arrive(call.empty() ? "a call" : call), 1}, call, limit);
+  rendezvous_->check_arrivals();
 }
 
 void MpiGroup::all_gather(std::span<const std::byte> mine, std::span<std::byte> all) {
@@ -60,7 +60,7 @@ void MpiGroup::all_gather(std::span<const std::byte> mine, std::span<std::byte> 
     for (int root = 0; root < size_; ++root) broadcast(all.subspan(root * mine.size(), mine.size()), root);
     return;
   }
-  door_->check_open();
+  rendezvous_->check_open();
   const int bytes = static_cast<int>(mine.size());
   MPI_Request request = MPI_REQUEST_NULL;
   check_mpi(MPI_Iallgather(mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, comm_, &request),
@@ -69,7 +69,7 @@ void MpiGroup::all_gather(std::span<const std::byte> mine, std::span<std::byte> 
 }
 
 void MpiGroup::broadcast(std::span<std::byte> data, int root) {
-  door_->check_open();
+  rendezvous_->check_open();
   for_each_piece(data, [&](std::byte* piece, int bytes) {
     MPI_Request request = MPI_REQUEST_NULL;
     check_mpi(MPI_Ibcast(piece, bytes, MPI_BYTE, root, comm_, &request), "MPI_Ibcast");
@@ -90,14 +90,14 @@ void MpiGroup::receive(std::span<std::byte> data, int from) {
 }
 
 void MpiGroup::start_send(std::span<const std::byte> data, int to, Tag tag, Requests& requests) {
-  door_->check_open();
+  rendezvous_->check_open();
   for_each_piece(data, [&](const std::byte* piece, int bytes) {
     check_mpi(MPI_Isend(piece, bytes, MPI_BYTE, to, tag, comm_, &requests.emplace_back()), "MPI_Isend");
   });
 }
 
 void MpiGroup::start_receive(std::span<std::byte> data, int from, Tag tag, Requests& requests) {
-  door_->check_open();
+  rendezvous_->check_open();
   for_each_piece(data, [&](std::byte* piece, int bytes) {
     check_mpi(MPI_Irecv(piece, bytes, MPI_BYTE, from, tag, comm_, &requests.emplace_back()), "MPI_Irecv");
   });
@@ -116,7 +116,7 @@ void MpiGroup::wait(std::span<MPI_Request> requests, std::string_view what, Seco
     } else if (!deadline.pause()) {
       const std::string reason = fmt::format("waited {:g} s for {}: {}; if the run is healthy, raise YOKE_TIMEOUT",
                                              limit.count(), what, call_roll());
-      door_->break_down(reason);
+      rendezvous_->mark_broken(reason);
       throw Timeout(reason);
     } else if (watch.elapsed() > long_wait) {
       answer_roll_calls();

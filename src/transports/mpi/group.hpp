@@ -35,7 +35,7 @@ class MpiGroup final : public ProcessGroup {
   void send(std::span<const std::byte> data, int to) override;
   void receive(std::span<std::byte> data, int from) override;
   [[noreturn]] void abort(std::string_view reason) override { abort_mpi(reason); }
-  void await_exit() override { Door::leave_all(); }
+  void await_exit() override { Rendezvous::leave_all(); }
 
   // These take any number of bytes.
   void start_send(std::span<const std::byte> data, int to, Tag tag, Requests& requests);
@@ -51,7 +51,7 @@ class MpiGroup final : public ProcessGroup {
   void answer_roll_calls();
   std::string call_roll();
 
-  std::shared_ptr<Door> door_;
+  std::shared_ptr<Rendezvous> rendezvous_;
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 0;

@@ -26,7 +26,7 @@ void send_error_hash(const std::size_t& words, int ranks) {
   for (int other = 1; other < ranks; ++other)
     MPI_Isend(&words, sizeof words, MPI_BYTE, other, last_words_tag, MPI_COMM_WORLD, &requests[other - 1]);
   int done = 0;
-  for (const Deadline deadline(last_words_patience / 2); done == 0 && !Door::any_is_broken() && deadline.pause();)
+  for (const Deadline deadline(last_words_patience / 2); done == 0 && !Rendezvous::any_is_broken() && deadline.pause();)
     MPI_Testall(ranks - 1, requests.data(), &done, MPI_STATUSES_IGNORE);
   for (MPI_Request& request : requests) {
     if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
@@ -45,7 +45,7 @@ bool rank_zero_has(std::size_t error) {
     send_error_hash(words, size);
     return false;
   }
-  for (const Deadline deadline(last_words_patience); !Door::any_is_broken() && deadline.pause();) {
+  for (const Deadline deadline(last_words_patience); !Rendezvous::any_is_broken() && deadline.pause();) {
     int found = 0;
     MPI_Iprobe(0, last_words_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
     if (found == 0) continue;

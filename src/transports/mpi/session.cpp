@@ -17,15 +17,15 @@
 namespace yoke::detail {
 namespace {
 
-struct Doors {
+struct OpenRendezvous {
   std::mutex mutex;
-  std::vector<std::shared_ptr<Door>> all;
+  std::vector<std::shared_ptr<Rendezvous>> all;
 };
 
 /// Never destroyed, since MPI may end after this file's statics have.
-Doors& doors() {
-  static auto* const doors = new Doors;
-  return *doors;
+OpenRendezvous& open_rendezvous() {
+  static auto* const open = new OpenRendezvous;
+  return *open;
 }
 
 /// Whether this MPI aborts under an srun without PMIx. Open MPI 4 does, unless it was built with Slurm's or Cray's own
@@ -64,11 +64,11 @@ void check_thread() {
   throw InputError("only the thread that started MPI may call it; use yoke there, or ask for MPI_THREAD_SERIALIZED");
 }
 
-/// Makes MPI_Finalize call `Door::leave_all`, even if the user's program is the one that calls it. This works because
-/// MPI_Finalize starts by deleting the attributes of MPI_COMM_SELF.
+/// Makes MPI_Finalize call `Rendezvous::leave_all`, even if the user's program is the one that calls it. This works
+/// because MPI_Finalize starts by deleting the attributes of MPI_COMM_SELF.
 void leave_doors_on_finalize() {
   const auto on_delete = [](MPI_Comm, int, void*, void*) {
-    Door::leave_all();
+    Rendezvous::leave_all();
     return MPI_SUCCESS;
   };
   int key = MPI_KEYVAL_INVALID;
@@ -134,36 +134,38 @@ void abort_mpi(std::string_view reason) {
   std::_Exit(EXIT_FAILURE);
 }
 
-std::shared_ptr<Door> Door::open(MPI_Comm comm) {
-  auto door = std::make_shared<Door>(comm);
-  const std::scoped_lock lock(doors().mutex);
-  std::erase_if(doors().all, [](const std::shared_ptr<Door>& old) {
+std::shared_ptr<Rendezvous> Rendezvous::open(MPI_Comm comm) {
+  auto rendezvous = std::make_shared<Rendezvous>(comm);
+  const std::scoped_lock lock(open_rendezvous().mutex);
+  std::erase_if(open_rendezvous().all, [](const std::shared_ptr<Rendezvous>& old) {
     if (old.use_count() > 1 || !old->is_settled() || old->must_abort_) return false;
     MPI_Comm_free(&old->comm_);
     return true;
   });
-  doors().all.push_back(door);
-  return door;
+  open_rendezvous().all.push_back(rendezvous);
+  return rendezvous;
 }
 
-void Door::leave_all() {
-  const std::scoped_lock lock(doors().mutex);
-  for (const auto& door : doors().all) door->leave();
-  for (const Deadline pace; !doors().all.empty(); std::ignore = pace.pause()) {
-    std::erase_if(doors().all, [](const std::shared_ptr<Door>& door) {
-      const bool settled = door->is_settled();
-      if (door->must_abort_) abort_mpi(door->reason_);
+void Rendezvous::leave_all() {
+  const std::scoped_lock lock(open_rendezvous().mutex);
+  for (const auto& rendezvous : open_rendezvous().all) rendezvous->leave();
+  for (const Deadline pace; !open_rendezvous().all.empty(); std::ignore = pace.pause()) {
+    std::erase_if(open_rendezvous().all, [](const std::shared_ptr<Rendezvous>& rendezvous) {
+      const bool settled = rendezvous->is_settled();
+      if (rendezvous->must_abort_) abort_mpi(rendezvous->reason_);
       return settled;
     });
   }
 }
 
-bool Door::any_is_broken() {
-  const std::scoped_lock lock(doors().mutex);
-  return std::ranges::any_of(doors().all, [](const auto& door) { return door->is_settled() && door->must_abort_; });
+bool Rendezvous::any_is_broken() {
+  const std::scoped_lock lock(open_rendezvous().mutex);
+  return std::ranges::any_of(open_rendezvous().all, [](const auto& rendezvous) {
+    return rendezvous->is_settled() && rendezvous->must_abort_;
+  });
 }
 
-Door::Door(MPI_Comm comm) {
+Rendezvous::Rendezvous(MPI_Comm comm) {
   check_mpi(MPI_Comm_dup(comm, &comm_), "MPI_Comm_dup");
   int size = 0;
   MPI_Comm_rank(comm_, &rank_);
@@ -171,7 +173,7 @@ Door::Door(MPI_Comm comm) {
   all_.resize(size);
 }
 
-MPI_Request& Door::arrive(std::string_view call) {
+MPI_Request& Rendezvous::arrive(std::string_view call) {
   constexpr int bytes = sizeof(Name);
   mine_ = {};
   call.copy(mine_.data(), bytes - 1);
@@ -180,7 +182,7 @@ MPI_Request& Door::arrive(std::string_view call) {
   return request_;
 }
 
-void Door::check_arrivals() {
+void Rendezvous::check_arrivals() {
   if (const auto gone = std::ranges::find(all_, Name{}); gone != all_.end()) {
     closed_ = true;
     reason_ = fmt::format("rank {} has left the team, so \"{}\" cannot start; it ended early, or skipped that call",
@@ -194,31 +196,31 @@ void Door::check_arrivals() {
                   all_.front().data(), other - all_.begin(), other->data()));
 }
 
-void Door::leave() {
+void Rendezvous::leave() {
   if (closed_) return;
   closed_ = true;
   reason_ = "this team has ended, along with MPI";
   arrive("");
 }
 
-void Door::break_down(const std::string& reason) {
+void Rendezvous::mark_broken(const std::string& reason) {
   closed_ = must_abort_ = true;
   reason_ = reason;
 }
 
-void Door::check_open() const {
+void Rendezvous::check_open() const {
   if (closed_) throw Error(reason_);
 }
 
-bool Door::is_settled() {
+bool Rendezvous::is_settled() {
   if (must_abort_ || request_ == MPI_REQUEST_NULL) return true;
   int done = 0;
   MPI_Test(&request_, &done, MPI_STATUS_IGNORE);
   if (done == 0) return false;
   const auto waiting = std::ranges::find_if(all_, [](const Name& name) { return name != Name{}; });
   if (waiting != all_.end()) {
-    break_down(fmt::format("rank {} has left the team, but rank {} went on to \"{}\"", rank_, waiting - all_.begin(),
-                           waiting->data()));
+    mark_broken(fmt::format("rank {} has left the team, but rank {} went on to \"{}\"", rank_, waiting - all_.begin(),
+                            waiting->data()));
   }
   return true;
 }

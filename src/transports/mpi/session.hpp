@@ -31,17 +31,17 @@ bool mpi_has_ended();
 /// A rank that leaves the group joins that all-gather too, with an empty name, and does not finalise MPI until the
 /// others have joined it. A rank that waits here therefore always learns either that the others have arrived or that
 /// one has left, and needs no deadline.
-class Door {
+class Rendezvous {
  public:
-  /// All ranks of `comm` call this. The door lasts until every rank has left it.
-  static std::shared_ptr<Door> open(MPI_Comm comm);
+  /// All ranks of `comm` call this. The rendezvous lasts until every rank has left it.
+  static std::shared_ptr<Rendezvous> open(MPI_Comm comm);
   /// For a process that is exiting: leaves all doors and waits for the other ranks. Aborts the job if another rank has
   /// gone on to a call that can now never complete.
   static void leave_all();
   /// Whether this process is known to be out of step with others, so that the job may be aborted at any moment.
   static bool any_is_broken();
 
-  explicit Door(MPI_Comm comm);
+  explicit Rendezvous(MPI_Comm comm);
 
   /// Announces `call`. Once the request is complete, `check_arrivals` tells how it went.
   MPI_Request& arrive(std::string_view call);
@@ -50,8 +50,8 @@ class Door {
   /// Announces that this rank has left the group. Never waits.
   void leave();
   /// Records that the ranks are out of step for good, so that the job is aborted when this process ends.
-  void break_down(const std::string& reason);
-  /// If the door is closed, throws Error with the reason.
+  void mark_broken(const std::string& reason);
+  /// If the rendezvous is closed, throws Error with the reason.
   void check_open() const;
 
  private:

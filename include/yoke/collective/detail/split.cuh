@@ -39,10 +39,11 @@ struct SplitTiles {
   template <unsigned Bits>
   using Short = TileShape<Bits, split_threads, std::min(16U, 128 / (key_bytes + value_bytes)), 3, false>;
 
-  using FewWays = Short<3>;
+  using FewWays = Short<5>;
   /// A tile writes one run to each way, and memory is slow at runs of less than about 128 bytes. So many ways take
   /// the longest tile that fits 48 KiB of shared memory.
-  using ManyWays = std::conditional_t<widest <= 8, TileShape<8, 512, 75 / (widest + 1), 2, Arrays::has_values>, Short<8>>;
+  using ManyWays =
+      std::conditional_t<widest <= 8, TileShape<8, split_threads, 128 / widest, 2, Arrays::has_values>, Short<8>>;
 };
 
 /// The sum of `mine` over the block's earlier threads, for the first `Threads`. All call it, with a barrier before the

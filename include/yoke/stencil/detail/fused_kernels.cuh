@@ -13,7 +13,7 @@ template <class P, class Shape>
 RowKernel row_kernel() {
   return {.function = reinterpret_cast<const void*>(fused_rows<P, Shape>),
           .depth = Shape::depth,
-          .period = Shape::period,
+          .unroll = Shape::unroll,
           .warps = Shape::threads / warp_lanes,
           .width = Shape::width,
           .record_bytes = RowRecord<P, Shape>::bytes,
@@ -26,7 +26,7 @@ PlaneKernel plane_kernel() {
                      {Shape::threads, 1, 1},
                      sizeof(typename Patch<P, Shape>::Shared)},
           .depth = Shape::depth,
-          .period = Shape::period,
+          .unroll = Shape::unroll,
           .owned_x = Shape::owned_x,
           .owned_y = Shape::owned_y};
 }

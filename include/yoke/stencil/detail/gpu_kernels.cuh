@@ -5,7 +5,10 @@
 #include <yoke/stencil/detail/device/plain_shapes.cuh>
 #include <yoke/stencil/detail/device/probe.cuh>
 #include <yoke/stencil/detail/kernels.hpp>
-#ifndef YOKE_HIP
+
+// A file whose functors never make a step on their own can save the time that their fused kernels take to compile.
+#if !defined(YOKE_HIP) && !defined(YOKE_STAGES_ARE_NEVER_ALONE)
+#define YOKE_PRECOMPILES_FUSED_KERNELS
 #include <yoke/stencil/detail/fused_kernels.cuh>
 #endif
 
@@ -56,7 +59,7 @@ GpuKernels make_gpu_kernels() {
     if constexpr (P::reductions > 0) kernels.exact_by_cell = plain_kernel<P, ByCell, true>();
   }
 #endif
-#ifndef YOKE_HIP
+#ifdef YOKE_PRECOMPILES_FUSED_KERNELS
   add_fused_kernels<P>(kernels);
 #endif
   return kernels;

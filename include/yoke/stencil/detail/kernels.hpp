@@ -52,7 +52,7 @@ struct PlainKernel {
 struct RowKernel {
   const void* function = nullptr;
   int depth = 0;   ///< of a link
-  int period = 0;  ///< the rows between two barriers
+  int unroll = 0;  ///< the rows between two barriers
   int warps = 0;   ///< the most in a block
   int width = 0;   ///< of a lane
   int record_bytes = 0;
@@ -63,7 +63,7 @@ struct RowKernel {
 struct PlaneKernel {
   GpuKernel kernel;
   int depth = 0;
-  int period = 0;  ///< chunks are multiples of this many planes
+  int unroll = 0;  ///< chunks are multiples of this many planes
   int owned_x = 0;
   int owned_y = 0;
 };

@@ -18,7 +18,7 @@ struct PlaneShape {
   static constexpr int depth = Depth;
   static constexpr int width = Width;
   static constexpr int rows = Rows;
-  static constexpr int period = 3;
+  static constexpr int unroll = 3;
   static constexpr int threads = Warps * warp_lanes;
   static constexpr int rim_x = round_up(Depth, Width);  // whole lanes, so a thread owns all its columns or none
   static constexpr int owned_x = warp_lanes * Width - 2 * rim_x;
@@ -31,10 +31,10 @@ class Patch {
   using Chain = SweepChain<P, Shape>;
   static constexpr int width = Shape::width;
   static constexpr int rows = Shape::rows;
-  static constexpr int period = Shape::period;
-  static constexpr int ahead = period - 1;
+  static constexpr int unroll = Shape::unroll;
+  static constexpr int ahead = unroll - 1;
   static constexpr unsigned whole_lane = (1U << width) - 1;
-  static constexpr int run_planes = P::reductions > 0 ? round_up(Chain::narrow_run, period) : 48;
+  static constexpr int run_planes = P::reductions > 0 ? round_up(Chain::narrow_run, unroll) : 48;
   static constexpr int paced_planes = round_up(48, run_planes);  ///< between two waits for the neighbours
   static_assert(P::radius == 1);
 
@@ -49,7 +49,7 @@ class Patch {
   template <int I>
   struct Arriving {
     /// Each thread's own, so they need no barrier.
-    Lane<typename P::template Element<I>, width> lanes[period][rows][Shape::threads];
+    Lane<typename P::template Element<I>, width> lanes[unroll][rows][Shape::threads];
   };
   template <int I>
   struct ArrivingOf : std::conditional_t<evolves<P, I>, Arriving<I>, NotArriving<I>> {};
@@ -87,15 +87,15 @@ class Patch {
   __device__ __forceinline__ void run() {
     const bool starts_grid = begin_ == args_.first[0];  // so no other block counts its first planes
     const int storing = begin_ + Chain::lag;
-    const int first = storing - round_up((starts_grid ? 1 : 2) * Chain::lag, period);
+    const int first = storing - round_up((starts_grid ? 1 : 2) * Chain::lag, unroll);
     const int last = end_ + Chain::lag;
     const int steady_begin = max(chain_.steady_begin(), static_cast<int>(args_.stored.begin[0]));
     const int requests_end = static_cast<int>(args_.stored.end[0]) - ahead - 1;
     const bool ragged = __syncthreads_or(ragged_rows_ != 0) != 0;
-    const int steady_end = uniform(ragged ? first : min(min(chain_.steady_end(), requests_end), last) - period + 1);
+    const int steady_end = uniform(ragged ? first : min(min(chain_.steady_end(), requests_end), last) - unroll + 1);
 
     for_each_operand<P>([&]<int I>(Int<I>) {
-      const int plane = first - (P::template At<I>::written ? Chain::lag + period : 0);
+      const int plane = first - (P::template At<I>::written ? Chain::lag + unroll : 0);
       cursors_.template at<I>().first = static_cast<typename P::template Element<I>*>(args_.operands[I]) +
                                         (plane - args_.stored.begin[0]) * args_.stride_z +
                                         nearest_stored(args_, 1, y_) * args_.stride_y +
@@ -107,16 +107,16 @@ class Patch {
       const int stop = t < storing ? storing : min(t + run_planes, last);
       if ((t - storing) % paced_planes == 0) keep_pace(last - t);
 #pragma unroll 1
-      for (; t < stop && (t < steady_begin || t >= steady_end); t += period) {
+      for (; t < stop && (t < steady_begin || t >= steady_end); t += unroll) {
 #pragma unroll 1
-        for (int phase = 0; phase < period; ++phase)
+        for (int phase = 0; phase < unroll; ++phase)
           advance<Tests::all>(t + phase, phase, t >= storing && t + phase < last, t + phase < last);
       }
       const bool stores = t >= storing;
 #pragma unroll 1
-      for (const int limit = min(stop, steady_end); t < limit; t += period) {
+      for (const int limit = min(stop, steady_end); t < limit; t += unroll) {
 #pragma unroll
-        for (int phase = 0; phase < period; ++phase) advance<Tests::cells>(t + phase, phase, stores);
+        for (int phase = 0; phase < unroll; ++phase) advance<Tests::cells>(t + phase, phase, stores);
       }
       if (t == storing && !starts_grid) {
         chain_.clear_tallies();
@@ -253,9 +253,10 @@ __global__ void __launch_bounds__(Shape::threads, 1)
   const int chunk = blockIdx.x / tiling.strips / tiling.bands;
 
   const int planes = static_cast<int>(args.work.extent(0));
-  const int periods = ceil_div(planes, Shape::period);
-  const auto chunk_begin = [&](int number) {  // only the last chunk may end within a period
-    const int offset = (number * (periods / tiling.chunks) + min(number, periods % tiling.chunks)) * Shape::period;
+  const int iterations = ceil_div(planes, Shape::unroll);
+  const auto chunk_begin = [&](int number) {  // only the last chunk may end within an iteration
+    const int offset =
+        (number * (iterations / tiling.chunks) + min(number, iterations % tiling.chunks)) * Shape::unroll;
     return static_cast<int>(args.work.begin[0]) + min(offset, planes);
   };
   Patch<P, Shape>(functor, args, tiling, *reinterpret_cast<Shared*>(block_memory()),

@@ -3,7 +3,7 @@
 // Many sweeps of a 2D stage in one pass over memory.
 //
 // A block is a pipeline of warps, several links long and several columns wide. A link is one warp that does a few
-// sweeps as a SweepChain. It passes its rows to the next link through shared memory, `period` rows at each barrier.
+// sweeps as a SweepChain. It passes its rows to the next link through shared memory, `unroll` rows at each barrier.
 //
 // A link's results are invalid in the outermost quad (four cells) at each side of the warp, and there the next link
 // reads what the neighbouring column wrote. So only the rim of the whole block grows with the depth, and more depth
@@ -20,7 +20,7 @@ template <class P, class Shape>
 class RowLink {
   using Chain = SweepChain<P, Shape>;
   using Record = RowRecord<P, Shape>;
-  static constexpr int period = Shape::period;
+  static constexpr int unroll = Shape::unroll;
   static_assert(Chain::lag <= quad_cells);
 
  public:
@@ -50,9 +50,9 @@ class RowLink {
   __device__ __forceinline__ void run() {
     const int behind = link_ * Chain::lag;
     const int start = column_.start(behind);
-    const int skipped = (start - column_.start(0)) / period;
+    const int skipped = (start - column_.start(0)) / unroll;
     const int steady_begin = chain_.steady_begin() + behind;
-    const int steady_end = min(chain_.steady_end() + behind, column_.last) - period + 1;
+    const int steady_end = min(chain_.steady_end() + behind, column_.last) - unroll + 1;
 
     // A link cycles through its input buffers, and alternates between the two output buffers that follow them.
     const int bytes = tiling_.buffer_bytes;
@@ -72,18 +72,18 @@ class RowLink {
     idle_for(1 + link_ + skipped);
     for (int t = start; t < column_.last;) {
       const int stop =
-          t < column_.storing ? column_.storing : min(t + round_up(Chain::narrow_run, period), column_.last);
+          t < column_.storing ? column_.storing : min(t + round_up(Chain::narrow_run, unroll), column_.last);
 #pragma unroll 1
-      for (; t < stop && (t < steady_begin || t >= steady_end); t += period) {
+      for (; t < stop && (t < steady_begin || t >= steady_end); t += unroll) {
 #pragma unroll 1
-        for (int phase = 0; phase < period; ++phase)
+        for (int phase = 0; phase < unroll; ++phase)
           advance<Tests::all>({record + in}, {record + out}, t - behind, phase, t + phase < column_.last);
         hand_over();
       }
 #pragma unroll 1
-      for (const int limit = min(stop, steady_end); t < limit; t += period) {
+      for (const int limit = min(stop, steady_end); t < limit; t += unroll) {
 #pragma unroll
-        for (int phase = 0; phase < period; ++phase) advance<Steady>({record + in}, {record + out}, t - behind, phase);
+        for (int phase = 0; phase < unroll; ++phase) advance<Steady>({record + in}, {record + out}, t - behind, phase);
         hand_over();
       }
       if (t == column_.storing && !column_.starts_grid) {
@@ -132,8 +132,8 @@ __global__ void __launch_bounds__(Shape::threads, 1)
 
   bool again = false;
   tiling.for_each_piece(blockIdx.x, [&](int strip, int first_period, int end_period) {
-    const auto row = [&](int period) {
-      return min(static_cast<int>(args.work.begin[1]) + period * Shape::period, static_cast<int>(args.work.end[1]));
+    const auto row = [&](int iteration) {
+      return min(static_cast<int>(args.work.begin[1]) + iteration * Shape::unroll, static_cast<int>(args.work.end[1]));
     };
     const RowColumn<P, Shape> column(args, tiling, number, strip, row(first_period), row(end_period));
     if (link < 0) {

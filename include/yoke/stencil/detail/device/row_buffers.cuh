@@ -9,12 +9,12 @@ namespace yoke::detail {
 
 /// A link's loop is unrolled `Period` times. If that is 2Rk + 1, for radius R and some integer k, the history shifts by
 /// renaming registers alone, and takes 2R + 1/k registers for each cell and sweep.
-template <int Depth, int Width, int Period, int Warps>
+template <int Depth, int Width, int Unroll, int Warps>
 struct RowShape {
   static constexpr int depth = Depth;
   static constexpr int width = Width;
   static constexpr int rows = 1;
-  static constexpr int period = Period;
+  static constexpr int unroll = Unroll;  ///< the rows of one iteration, between two barriers
   static constexpr int threads = Warps * warp_lanes;
   static constexpr int quads = Width / quad_cells;  ///< in a lane
   static constexpr int last_quad = warp_lanes * quads - 1;
@@ -22,7 +22,7 @@ struct RowShape {
   static_assert(quads == 1 || quads == 2);
 };
 
-/// One lane's cells in a period of rows. A buffer is an array of these, as wide as the block.
+/// One lane's cells in an iteration's rows. A buffer is an array of these, as wide as the block.
 template <class P, class Shape>
 struct RowRecord {
   template <int I>
@@ -31,7 +31,7 @@ struct RowRecord {
   struct Absent {};
   template <int I>
   struct Quads {
-    Quad<I> quads[Shape::quads][Shape::period];
+    Quad<I> quads[Shape::quads][Shape::unroll];
   };
   template <int I>
   struct Part : std::conditional_t<evolves<P, I>, Quads<I>, Absent<I>> {};
@@ -52,7 +52,7 @@ struct RowRecord {
 ///
 /// Time `t` is the row that enters the first link. Each link trails the one before by its own lag in rows, plus one
 /// barrier. All warps must reach the same number of barriers, or the block would hang: one before the first row, one
-/// for each period, and one for each link but the first. A link idles through those in which it has no work.
+/// for each iteration, and one for each link but the first. A link idles through those in which it has no work.
 template <class P, class Shape>
 struct RowColumn {
   __device__ __forceinline__ RowColumn(const SweepArgs& args, const RowTiling& tiling, int column, int strip, int begin,
@@ -72,7 +72,7 @@ struct RowColumn {
 
   /// The time at which a link must start, if the links before it lag by `behind` rows in total.
   [[nodiscard]] __device__ __forceinline__ int start(int behind) const {
-    return storing - round_up((starts_grid ? 1 : 2) * (lag - behind), Shape::period);
+    return storing - round_up((starts_grid ? 1 : 2) * (lag - behind), Shape::unroll);
   }
   /// Whether this column writes the quad. A warp's outermost quads are written by the neighbouring columns, where there
   /// are any.

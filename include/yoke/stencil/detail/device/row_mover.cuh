@@ -12,7 +12,7 @@ namespace yoke::detail {
 template <class P, class Shape>
 class RowMover {
   using Record = RowRecord<P, Shape>;
-  static constexpr int period = Shape::period;
+  static constexpr int unroll = Shape::unroll;
   static constexpr int parts = Shape::quads;
   static constexpr int part_cells = warp_lanes * quad_cells;
   static constexpr int ahead = RowTiling::first_buffers - 1;
@@ -42,14 +42,14 @@ class RowMover {
     const int bytes = tiling_.buffer_bytes;
     const int first = column_.start(0);
 #pragma unroll 1
-    for (int buffer = 0; buffer < ahead; ++buffer) request(first + buffer * period, record_ + buffer * bytes);
+    for (int buffer = 0; buffer < ahead; ++buffer) request(first + buffer * unroll, record_ + buffer * bytes);
 
     const int results = (RowTiling::first_buffers + 2 * (tiling_.links - 1)) * bytes;
     int in = ahead * bytes;
     int out = results + tiling_.links % 2 * bytes;
-    int done = first - tiling_.links * period;  // the period that the last link finishes at the next barrier
+    int done = first - tiling_.links * unroll;  // the iteration that the last link finishes at the next barrier
 #pragma unroll 1
-    for (int t = first + ahead * period; done < column_.last; t += period, done += period) {
+    for (int t = first + ahead * unroll; done < column_.last; t += unroll, done += unroll) {
       wait_for_copies<ahead - 1>();
       sync_warps();
       request(t, record_ + in);
@@ -60,24 +60,24 @@ class RowMover {
   }
 
  private:
-  /// Starts loading a period of rows: into a buffer for evolving fields, and into the L2 cache for coefficients.
+  /// Starts loading an iteration's rows: into a buffer for evolving fields, and into the L2 cache for coefficients.
   __device__ __forceinline__ void request(int row, int record) {
     const auto request_quad = [&](int part, int phase, std::ptrdiff_t offset) {
       for_each_evolving<P>([&]<int I>(Int<I>) { copy_async(quad<I>(record, part, phase), field<I>() + offset); });
       for_each_coefficient<P>([&]<int I>(Int<I>) { prefetch_to_l2(field<I>() + offset); });
     };
     const int origin = static_cast<int>(args_.stored.begin[1]);
-    const bool plain = row >= origin && row + period <= min(static_cast<int>(args_.stored.end[1]), column_.last);
+    const bool plain = row >= origin && row + unroll <= min(static_cast<int>(args_.stored.end[1]), column_.last);
 #pragma unroll
     for (int part = 0; part < parts; ++part) {
       if (plain && loads_[part]) {
 #pragma unroll
-        for (int phase = 0; phase < period; ++phase) request_quad(part, phase, from_[part] + phase * args_.stride_y);
+        for (int phase = 0; phase < unroll; ++phase) request_quad(part, phase, from_[part] + phase * args_.stride_y);
       }
     }
     if (!plain) {
 #pragma unroll 1
-      for (int phase = 0; phase < period && row < column_.last; ++phase) {
+      for (int phase = 0; phase < unroll && row < column_.last; ++phase) {
         const std::ptrdiff_t shift = (nearest_stored(args_, 1, row + phase) + origin - row) * args_.stride_y;
 #pragma unroll
         for (int part = 0; part < parts; ++part) {
@@ -86,35 +86,35 @@ class RowMover {
       }
     }
     commit_copies();
-    for (std::ptrdiff_t& cursor : from_) cursor += period * args_.stride_y;
+    for (std::ptrdiff_t& cursor : from_) cursor += unroll * args_.stride_y;
   }
 
   __device__ __forceinline__ void store(int rows_left, int record) {
     for_each_evolving<P>([&]<int I>(Int<I>) {
       using Quad = typename Record::template Quad<I>;
       auto* const first = field<P::template next_of<I>>() + to_;
-      if (stores_whole_quads_ && rows_left >= period) {
+      if (stores_whole_quads_ && rows_left >= unroll) {
 #pragma unroll
         for (int part = 0; part < parts; ++part) {
           if (stores_[part] == 0) continue;
-          Quad results[period];
+          Quad results[unroll];
 #pragma unroll
-          for (int phase = 0; phase < period; ++phase) results[phase] = quad<I>(record, part, phase);
+          for (int phase = 0; phase < unroll; ++phase) results[phase] = quad<I>(record, part, phase);
 #pragma unroll
-          for (int phase = 0; phase < period; ++phase)
+          for (int phase = 0; phase < unroll; ++phase)
             store_lane(first + phase * args_.stride_y + part * part_cells, results[phase]);
         }
         return;
       }
 #pragma unroll 1
-      for (int phase = 0; phase < min(rows_left, period); ++phase) {
+      for (int phase = 0; phase < min(rows_left, unroll); ++phase) {
 #pragma unroll
         for (int part = 0; part < parts; ++part)
           store_cells(first + phase * args_.stride_y + part * part_cells, Quad(quad<I>(record, part, phase)),
                       stores_[part]);
       }
     });
-    to_ += period * args_.stride_y;
+    to_ += unroll * args_.stride_y;
   }
 
   [[nodiscard]] __device__ __forceinline__ std::ptrdiff_t row_offset(int row) const {

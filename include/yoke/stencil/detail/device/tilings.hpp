@@ -18,7 +18,7 @@ struct PlainTiling {
 };
 
 /// A block's shape, and its share of the work. To balance the load, the strips are laid end to end on a line, where
-/// each period of rows has a length proportional to its cost. Every block takes an equal length of that line.
+/// each iteration has a length proportional to its cost. Every block takes an equal length of that line.
 struct RowTiling {
   /// The buffers before the first link: one is read while the others are being loaded.
   static constexpr int first_buffers = 3;
@@ -30,23 +30,23 @@ struct RowTiling {
   int origin_x;
   int rim_x;    ///< the cells that a block computes on each side of its strip
   int owned_x;  ///< the width of a strip
-  int periods;
+  int iterations;
 
   /// Steady strips are those in which no cell needs a test. They start at strip `steady_begin`, and come last on the
   /// line.
   int steady_begin;
   int steady_strips;
   int edge_strips;
-  int steady_cost;  ///< of a period
+  int steady_cost;  ///< of an iteration
   int edge_cost;
   int start_cost;  ///< of starting on another strip
   std::int64_t share;
 
   [[nodiscard]] YOKE_FUNCTION std::int64_t strip_length(int cost) const {
-    return start_cost + std::int64_t{periods} * cost;
+    return start_cost + std::int64_t{iterations} * cost;
   }
 
-  /// Calls `body(strip, first period, end period)` for each strip that the block has a part of.
+  /// Calls `body(strip, first iteration, end iteration)` for each strip that the block has a part of.
   template <class F>
   YOKE_FUNCTION void for_each_piece(unsigned block, F body) const {
     const std::int64_t edges_length = edge_strips * strip_length(edge_cost);
@@ -59,7 +59,7 @@ struct RowTiling {
       if (!edge && number >= steady_strips) return;
       const std::int64_t strip_start = at - (along - number * strip_length(cost));
       const auto period_at = [&](std::int64_t position) {
-        return static_cast<int>(std::clamp<std::int64_t>((position - strip_start - start_cost) / cost, 0, periods));
+        return static_cast<int>(std::clamp<std::int64_t>((position - strip_start - start_cost) / cost, 0, iterations));
       };
       const int strip = !edge ? steady_begin + number : number < steady_begin ? number : number + steady_strips;
       if (period_at(at) < period_at(end)) body(strip, period_at(at), period_at(end));

@@ -7,7 +7,7 @@ namespace {
 
 /// Above this size a step takes so long that the host can afford to check after each one, and the memory for a rollback
 /// copy matters more.
-constexpr std::int64_t most_rewind_bytes = std::int64_t{1} << 30;
+constexpr std::int64_t most_rollback_bytes = std::int64_t{1} << 30;
 
 bool fits_a_copy(const StepGraph& graph, const PassPlan& plan) {
   std::int64_t bytes = 0;
@@ -15,7 +15,7 @@ bool fits_a_copy(const StepGraph& graph, const PassPlan& plan) {
     const std::int64_t cells = std::ranges::max(plan.splits[field].parts, {}, &Box<3>::cells).cells();
     if (changes(graph, field)) bytes += cells * static_cast<std::int64_t>(graph.fields[field].type.size);
   }
-  return bytes <= most_rewind_bytes;
+  return bytes <= most_rollback_bytes;
 }
 
 /// Running past the stopping step is safe on a CPU only if the step changes nothing but floats. Otherwise a functor
@@ -37,22 +37,22 @@ bool changes(const StepGraph& graph, int field) {
   });
 }
 
-Rewind choose_rewind(const StepGraph& graph, const PassPlan& plan, RunNeeds needs) {
-  if (plan.scalars_on_devices) return Rewind::never;
-  if (needs.tests && plan.runs_on_host && !changes_only_floats(graph)) return Rewind::never;
+Rollback choose_rollback(const StepGraph& graph, const PassPlan& plan, RunNeeds needs) {
+  if (plan.scalars_on_devices) return Rollback::never;
+  if (needs.tests && plan.runs_on_host && !changes_only_floats(graph)) return Rollback::never;
   if (const int stage = graph.only_stage(0); stage >= 0) {
-    if (needs.tests && !graph.wants_exact_sums()) return Rewind::pin;
+    if (needs.tests && !graph.wants_exact_sums()) return Rollback::pin;
     const bool may_redo = needs.watches && graph.stages[stage].narrow_squares && plan.sequences.front().depth > 1;
-    return (needs.tests || may_redo) && fits_a_copy(graph, plan) ? Rewind::pin : Rewind::never;
+    return (needs.tests || may_redo) && fits_a_copy(graph, plan) ? Rollback::pin : Rollback::never;
   }
   // Running ahead calls the user's sources for steps that may never happen. That is worth it only if it lets the step
   // be fused.
   const bool injects = std::ranges::any_of(graph.points, &PointsNode::injects);
-  if (needs.tests && plan.is_one_fused_pass() && !graph.wants_exact_sums()) return Rewind::pin;
-  return needs.tests && !injects && fits_a_copy(graph, plan) ? Rewind::copy : Rewind::never;
+  if (needs.tests && plan.is_one_fused_pass() && !graph.wants_exact_sums()) return Rollback::pin;
+  return needs.tests && !injects && fits_a_copy(graph, plan) ? Rollback::copy : Rollback::never;
 }
 
-std::vector<int> count_copies(const StepGraph& graph, const PassPlan& plan, Rewind rewind) {
+std::vector<int> count_copies(const StepGraph& graph, const PassPlan& plan, Rollback rollback) {
   std::vector<int> copies(graph.fields.size(), 1);
   for (const StageNode& stage : graph.stages) {
     for (const int field : stage.arguments_where([](Role role) { return role == Role::next; })) copies[field] = 2;
@@ -67,7 +67,7 @@ std::vector<int> count_copies(const StepGraph& graph, const PassPlan& plan, Rewi
         copies[swap->first] = copies[swap->second] = std::max(copies[swap->first], copies[swap->second]);
     }
   }
-  for (int field = 0; field < std::ssize(copies) && rewind != Rewind::never; ++field)
+  for (int field = 0; field < std::ssize(copies) && rollback != Rollback::never; ++field)
     copies[field] += changes(graph, field) ? 1 : 0;
   return copies;
 }
