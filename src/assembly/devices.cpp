@@ -36,7 +36,7 @@ struct Entry {
 };
 
 Backend& no_cuda() {
-  throw Unavailable("this build has no cuda back end; install the CUDA toolkit, 12.8 or later, and build yoke again");
+  throw Unavailable("this build has no cuda back end; run `make` with the CUDA toolkit installed, 12.8 or later");
 }
 
 Backend& no_hip() {

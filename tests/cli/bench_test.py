@@ -40,7 +40,7 @@ class Bench(CommandTest):
     def test_a_command_without_its_benchmarks_says_how_to_get_them(self):
         alone = shutil.copy(os.environ["YOKE_COMMAND"], self.folder)
         result = subprocess.run([alone, "bench", "--quick"], capture_output=True, text=True, check=False)
-        self.assertEqual(result.returncode, 1)
+        self.assertEqual(result.returncode, 2)
         self.assertRegex(result.stderr, r"yoke-bench: No such file or directory; `make` builds them")
 
     def test_each_stencil_has_the_ceiling_of_its_bytes(self):
