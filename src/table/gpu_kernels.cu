@@ -26,13 +26,12 @@ void run(const Stream& stream, void (*kernel)(Parameters...), const Shape& shape
 
 template <class Word>
 void insert_directly(const Stream& stream, const Slots<Word>& table, const InsertJob& job, const Pile& spill) {
-  if (job.op == Op::keep && job.outcomes == nullptr && spill.count == nullptr) {
-    return run(stream, insert_if_absent<Word>, {ceil_div<std::size_t>(job.items.count, probe_threads), probe_threads},
-               table, job);
-  }
-  const std::size_t resident =
-      resident_blocks(stream.device(), {reinterpret_cast<const void*>(insert_each<Word>), {probe_threads, 1, 1}});
-  const std::size_t blocks = std::min(resident, ceil_div<std::size_t>(job.items.count, probe_threads));
+  std::size_t blocks = std::min<std::size_t>(
+      resident_blocks(stream.device(), {reinterpret_cast<const void*>(insert_each<Word>), {probe_threads, 1, 1}}),
+      ceil_div<std::size_t>(job.items.count, probe_threads));
+  // Three blocks for each multiprocessor beat eight, probably since a bucket stays cached from its read to its write.
+  if (job.op == Op::keep && spill.count == nullptr && std::size_t{table.regions} * region_bytes >= uncached_table_bytes)
+    blocks = std::min<std::size_t>(blocks, std::size_t{3} * stream.device().info().processors);
   run(stream, insert_each<Word>, {blocks, probe_threads}, table, job, spill);
 }
 

@@ -8,6 +8,9 @@
 
 namespace yoke::detail::table {
 
+/// A smaller table mostly stays in a GPU's L2 cache.
+inline constexpr std::size_t uncached_table_bytes = std::size_t{64} << 20;
+
 /// The partitioned build sorts a batch into coarse bins, sorts each of those into a bin for each region, and then
 /// builds each region in shared memory. Nothing is counted first: bins have room for a little more than their share,
 /// and what they cannot hold spills to a pile that is inserted key by key. If outcomes are wanted, each key

@@ -28,10 +28,9 @@ std::optional<BuildPlan> BuildPlan::choose(const Storage& table, std::size_t cou
 
 std::optional<FindPlan> FindPlan::choose(const Storage& table, std::size_t count) {
   constexpr std::size_t section_bytes = 8 << 20;  // a few are searched at one time, and all must stay in the cache
-  constexpr std::size_t least_sections = 8;       // a smaller table mostly stays there anyway
   constexpr std::size_t keys_per_bucket = 2;      // with fewer, the sorting costs more than the cache saves
   const std::size_t sections = ceil_div(table.bytes(), section_bytes);
-  if (sections < least_sections || sections > BuildPlan::most_ways) return {};
+  if (table.bytes() < uncached_table_bytes || sections > BuildPlan::most_ways) return {};
   if (count < keys_per_bucket * table.regions * region_buckets || count >= std::size_t{1} << 31) return {};
   return FindPlan{.count = count,
                   .word_bytes = table.word_bytes,
