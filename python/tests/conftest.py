@@ -1,6 +1,7 @@
 """Runs tests on several choices of devices, and tells CTest when all of them were skipped."""
 
 import functools
+import signal
 
 import pytest
 
@@ -28,6 +29,10 @@ def pytest_sessionfinish(session, exitstatus):
     passed = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("passed")
     if exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) and not passed:
         session.exitstatus = SKIPPED
+
+
+def pytest_configure():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with Ctrl-C ignored
 
 
 team_of = functools.cache(yoke.set_devices)

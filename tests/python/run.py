@@ -6,6 +6,7 @@ names, which CTest prints at its end.
 """
 
 import os
+import signal
 import sys
 import unittest
 from pathlib import Path
@@ -31,6 +32,9 @@ class Result(unittest.TextTestResult):
 class Runner(unittest.TextTestRunner):
     resultclass = Result
 
+
+# A background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 file, part, *arguments = sys.argv[1:]
 sys.path.insert(0, str(Path(file).parent))
