@@ -2,8 +2,6 @@ yoke_add_library(assembly
   SOURCES devices.cpp simulation.cpp
   PUBLIC yoke::runtime yoke::topology
   PRIVATE yoke::backend_cpu yoke::backend_gpu yoke::backend_sim yoke::backend_sycl)
-# An object file of its own, so that a test can link another `devices` in its place.
-set_source_files_properties(devices.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 target_sources(yoke_assembly PRIVATE team.cpp)
 target_link_libraries(yoke_assembly

@@ -12,6 +12,7 @@ yoke_add_command_test(program_test.py SAMPLE_PROGRAM=$<TARGET_FILE:sample_progra
 
 add_executable(faulty_links_program faulty_links_program.cpp)
 target_link_libraries(faulty_links_program PRIVATE yoke_commands yoke::assembly yoke::diagnose)
+target_link_options(faulty_links_program PRIVATE LINKER:--allow-multiple-definition) # its own `devices` comes first
 yoke_set_up_test_program(faulty_links_program)
 yoke_add_command_test(topology_test.py FAULTY_LINKS_PROGRAM=$<TARGET_FILE:faulty_links_program>)
 yoke_add_command_test(completion_test.py)
