@@ -32,5 +32,6 @@ target_include_directories(fuzz PRIVATE ${root}include ${root}src ${root}apps)
 target_compile_definitions(fuzz PRIVATE _GLIBCXX_ASSERTIONS)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(fuzz PRIVATE ${sanitizers} -gline-tables-only)
-target_link_options(fuzz PRIVATE ${sanitizers})
+# A unity object of the library brings its own copy of a parser along. The one compiled here comes first.
+target_link_options(fuzz PRIVATE ${sanitizers} LINKER:--allow-multiple-definition)
 target_link_libraries(fuzz PRIVATE yoke::yoke fmt::fmt ZLIB::ZLIB)
