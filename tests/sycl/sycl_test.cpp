@@ -158,7 +158,7 @@ TEST(Sycl, WhatCannotRunIsRefusedWithItsReason) {
   EXPECT_REFUSED(static_cast<void>(Set<int>(team)), "hash tables have no kernels for sycl");
   EXPECT_REFUSED(devices("sycl:99"), "there is no device 99");
   EXPECT_EQ(team.obstacle(find_model("multi_threaded_p2p")).find("sycl:0[0/2] has no peer access to sycl:0[1/2]"), 0);
-  EXPECT_REFUSED(static_cast<void>(team.choose_model("p2p_graphs")), "it needs CUDA GPUs");
+  EXPECT_REFUSED(static_cast<void>(team.choose_model("p2p_graphs")), "it needs CUDA or HIP GPUs");
 }
 
 TEST(Sycl, TheTuningKeyTellsPartitionsApart) {
