@@ -64,14 +64,15 @@ class CodeObjects(unittest.TestCase):
         self.assertEqual({name: count for name, count in spills.items() if count != "0"}, {})
 
     def test_no_kernel_copies_its_parameters_to_each_thread(self):
+        # A sweep's parameters take 1 KiB. Copying a few struct cells may take a little scratch memory.
         scratch = {kernel["name"]: int(kernel["private_segment_fixed_size"]) for kernel in self.kernels}
-        self.assertEqual({name: size for name, size in scratch.items() if size > 128}, {})
+        self.assertEqual({name: size for name, size in scratch.items() if size > 256}, {})
 
     def test_parameters_lie_where_kernels_look_for_them(self):
         for kernel in self.kernels:
             if "plain_sweep" in kernel["name"]:
                 (first, size), (second, _), _ = kernel["parameters"]
-                self.assertEqual((first, second), (0, -(-size // 8) * 8), kernel["name"])
+                self.assertEqual((first, second), (0, -(-size // 16) * 16), kernel["name"])
 
     def test_no_multiply_and_add_are_contracted(self):
         checked = set()

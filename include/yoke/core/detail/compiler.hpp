@@ -43,3 +43,11 @@ using ::memcpy;
 #else
 #define YOKE_GRID_CONSTANT
 #endif
+
+/// Inlines the calls of the statement that follows. AMD's compiler may otherwise leave a large lambda out of line, and
+/// must then keep all that it captures in each thread's private memory.
+#ifdef YOKE_AMD
+#define YOKE_INLINE_CALLS [[clang::always_inline]]
+#else
+#define YOKE_INLINE_CALLS
+#endif

@@ -53,7 +53,7 @@ __device__ __forceinline__ void store_cells(T* first, const Lane<T, Width>& lane
 
 template <class F, int... I>
 __device__ __forceinline__ void for_each_index(F body, std::integer_sequence<int, I...>) {
-  (body(Int<I>{}), ...);
+  YOKE_INLINE_CALLS(body(Int<I>{}), ...);
 }
 
 /// Calls `body(Int<I>{})` for each operand I.
@@ -66,7 +66,9 @@ __device__ __forceinline__ void for_each_operand(F body) {
 template <class P, class F>
 __device__ __forceinline__ void for_each_reduction(F body) {
   for_each_operand<P>([&]<int I>(Int<I>) {
-    if constexpr (P::template At<I>::role == Role::reduction) body(P::template slot<I>, P::template At<I>::op);
+    if constexpr (P::template At<I>::role == Role::reduction) {
+      YOKE_INLINE_CALLS body(P::template slot<I>, P::template At<I>::op);
+    }
   });
 }
 
