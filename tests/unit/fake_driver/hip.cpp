@@ -44,12 +44,17 @@ hipError_t hipGetDevice(int* device) {
 
 /// Going back to the caller's device works even when it reports a failure, since nothing could be done about it.
 hipError_t hipSetDevice(int device) {
-  thread_local int callers = -1;
+  thread_local std::vector<int> callers;
   const std::scoped_lock lock(mutex());
   const Status result =
       runtime_call(__func__, Needs::nothing, [&] { return is_device(device) ? hipSuccess : hipErrorInvalidDevice; });
-  if (result != hipSuccess && device != callers) return result;
-  callers = device == callers ? -1 : current();
+  if (!callers.empty() && callers.back() == device) {
+    callers.pop_back();
+  } else if (result != hipSuccess || device == current()) {
+    return result;
+  } else {
+    callers.push_back(current());
+  }
   set_current(device);
   return result;
 }
