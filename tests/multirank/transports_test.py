@@ -6,6 +6,7 @@ import subprocess
 import unittest
 
 import numpy as np
+
 from launcher import MPIEXEC, is_open_mpi, mpirun
 from support import CommandTest, has_gpu
 

@@ -10,6 +10,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+
 from support import CommandTest
 
 HERE = Path(__file__).resolve().parent
@@ -18,14 +19,14 @@ SLURM = [HERE / "mini-slurm", "run"]
 PATIENCE = 200  # Slurm looks at time limits twice a minute
 
 
-def setUpModule():  # noqa: N802
+def setUpModule():
     if not all(map(shutil.which, ["slurmctld", "munged", "unshare", "nsenter", "ip"])):
         raise unittest.SkipTest("needs slurm-wlm, munge and iproute2")
     if subprocess.run(["unshare", "--net", "--uts", "true"], capture_output=True, check=False).returncode != 0:
         raise unittest.SkipTest("this user cannot make namespaces")
     os.environ["MINI_SLURM_DIR"] = unittest.enterModuleContext(tempfile.TemporaryDirectory(prefix="slurm-"))
     os.environ["PATH"] = f"{Path(CommandTest.program).parent}:{os.environ['PATH']}"
-    os.environ["OMPI_MCA_mpi_yield_when_idle"] = "1"
+    os.environ["OMPI_MCA_mpi_yield_when_idle"] = "1"  # noqa: SIM112
     unittest.addModuleCleanup(subprocess.run, [HERE / "mini-slurm", "stop"], check=True)
     subprocess.run([HERE / "mini-slurm", "start"], check=True)
 

@@ -49,7 +49,7 @@ class StandIns(CommandTest):
 
     def test_the_tuner_leaves_alone_what_auto_does(self):
         self.assertEqual(
-            self.scenario("tuned_ranks")[0].split(), "mpi mpi_overlap nccl nccl_overlap nccl_graphs".split()
+            self.scenario("tuned_ranks")[0].split(), ["mpi", "mpi_overlap", "nccl", "nccl_overlap", "nccl_graphs"]
         )
         self.assertIn("multi_threaded_p2p_opt", self.scenario("tuned_gpus", ranks=1)[0])
         self.assertNotIn("p2p_graphs", self.scenario("tuned_gpus", ranks=1)[0])
