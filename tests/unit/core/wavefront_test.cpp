@@ -109,7 +109,7 @@ TEST(Wavefront, WholeWarpsShuffleAndReduceApart) {
 
 TEST(Wavefront, VotesAndMatchesCountOnlyTheWarpsOwnLanes) {
   std::mt19937_64 random(2);
-  for (const std::uint64_t active : {~std::uint64_t{0}, random(), random() << 32, random() & random()}) {
+  for (const std::uint64_t active : {~std::uint64_t{0}, random(), random() << 32, random() & 0x5555555555555555}) {
     on_wavefront(active, random_words(random, 0x8000000100000001),
                  [](const std::uint64_t* half, int me, unsigned among) {
                    unsigned odd = 0;
