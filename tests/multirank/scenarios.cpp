@@ -261,6 +261,26 @@ void within_a_call(const std::function<void()>& mishap) { run_ring(all_devices(d
 [[noreturn]] void fail() { throw DeviceError("the fan fell off"); }
 [[noreturn]] void quit() { std::exit(0); }
 
+/// The last rank leaves the team a second before it exits. A rank that gets past yoke's part of MPI_Finalize says so.
+void exits_slowly() {
+  MPI_Init(nullptr, nullptr);
+  const auto on_delete = [](MPI_Comm, int, void*, void*) {
+    fmt::print(stderr, "finalising\n");
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);  // before yoke's, and so deleted after it
+  try {
+    between_calls(fail);
+  } catch (const DeviceError&) {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+  } catch (const Error& error) {
+    fmt::print(stderr, "{}\n", error.what());
+  }
+  MPI_Finalize();
+}
+
 void run(const std::string& name) {
   const std::map<std::string, std::function<void()>> scenarios{
       {"group_calls", group_calls},
@@ -274,6 +294,7 @@ void run(const std::string& name) {
       {"slow_between_calls", [] { between_calls([] { std::this_thread::sleep_for(timeout() * 1.5); }); }},
       {"throws_between_calls", [] { between_calls(fail); }},
       {"exits_between_calls", [] { between_calls(quit); }},
+      {"exits_slowly", exits_slowly},
       {"throws", [] { within_a_call(fail); }},
       {"exits", [] { within_a_call(quit); }},
       {"is_killed", [] { within_a_call([] { std::raise(SIGKILL); }); }},

@@ -101,7 +101,7 @@ class ScenarioTest(CommandTest):
     def ends_all(self, *arguments, saying, ranks=3):
         """The limit is far below the default deadline, so only a test that shortens that deadline may rely on it."""
         result = self.outcome(*arguments, launcher=mpirun(ranks), timeout=30)
-        self.assertNotEqual(result.returncode, 0, result)
+        self.assertGreater(result.returncode, 0, result)  # negative if the launcher itself crashed
         self.assertNotIn("finished", result.stdout)
         self.assertRegex(result.stderr + result.stdout, saying)
 
@@ -146,6 +146,12 @@ class Scenarios(ScenarioTest):
         self.ends_all("exits_between_calls", saying="rank 2 has left the team")
         self.environment["RING_TIMEOUT"] = "1"
         self.ends_all("exits", saying="rank 2 does not answer")
+
+    def test_no_rank_finalises_mpi_in_a_job_that_will_be_aborted(self):
+        result = self.outcome("exits_slowly", launcher=mpirun(3), timeout=30)
+        self.assertEqual(result.returncode, 1, result)
+        self.assertEqual(result.stderr.count("it ended early"), 2)
+        self.assertNotIn("finalising", result.stderr)
 
     def test_a_rank_is_killed(self):
         self.ends_all("is_killed", saying="(?i)signal 9|killed")

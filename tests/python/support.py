@@ -1,5 +1,6 @@
 """Runs a program as a user would. CTest names the command and the optional data in the environment."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -22,6 +23,14 @@ def has_gpu():
     return shutil.which("nvidia-smi") and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
 
 
+def stop(process):
+    """SIGTERM lets a launcher end its ranks, but one that hangs ignores it."""
+    process.terminate()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(timeout=10)
+    process.kill()
+
+
 class CommandTest(unittest.TestCase):
     """Each test runs in an empty folder of its own, `self.folder`, with an empty tuning cache."""
 
@@ -39,7 +48,7 @@ class CommandTest(unittest.TestCase):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         words = [str(word) for word in (*launcher, self.program, *arguments)]
         process = self.enterContext(subprocess.Popen(words, **(defaults | pipes | options)))
-        self.addCleanup(process.terminate)
+        self.addCleanup(stop, process)
         return process
 
     def outcome(self, *arguments, timeout=120, **options):

@@ -66,7 +66,7 @@ void check_thread() {
 
 /// Makes MPI_Finalize call `Rendezvous::leave_all`, even if the user's program is the one that calls it. This works
 /// because MPI_Finalize starts by deleting the attributes of MPI_COMM_SELF.
-void leave_doors_on_finalize() {
+void leave_groups_on_finalize() {
   const auto on_delete = [](MPI_Comm, int, void*, void*) {
     Rendezvous::leave_all();
     return MPI_SUCCESS;
@@ -121,7 +121,7 @@ void start_mpi() {
         if (!mpi_has_ended()) MPI_Finalize();
       });
     }
-    leave_doors_on_finalize();
+    leave_groups_on_finalize();
   });
 }
 
@@ -149,6 +149,7 @@ std::shared_ptr<Rendezvous> Rendezvous::open(MPI_Comm comm) {
 void Rendezvous::leave_all() {
   const std::scoped_lock lock(open_rendezvous().mutex);
   for (const auto& rendezvous : open_rendezvous().all) rendezvous->leave();
+  std::fflush(nullptr);  // another rank may abort the job
   for (const Deadline pace; !open_rendezvous().all.empty(); std::ignore = pace.pause()) {
     std::erase_if(open_rendezvous().all, [](const std::shared_ptr<Rendezvous>& rendezvous) {
       const bool settled = rendezvous->is_settled();
@@ -184,7 +185,7 @@ MPI_Request& Rendezvous::arrive(std::string_view call) {
 
 void Rendezvous::check_arrivals() {
   if (const auto gone = std::ranges::find(all_, Name{}); gone != all_.end()) {
-    closed_ = true;
+    closed_ = awaits_abort_ = true;
     reason_ = fmt::format("rank {} has left the team, so \"{}\" cannot start; it ended early, or skipped that call",
                           gone - all_.begin(), mine_.data());
     throw Error(reason_);
@@ -213,6 +214,11 @@ void Rendezvous::check_open() const {
 }
 
 bool Rendezvous::is_settled() {
+  if (awaits_abort_) {
+    int found = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &found, MPI_STATUS_IGNORE);  // lets queued messages leave
+    return false;
+  }
   if (must_abort_ || request_ == MPI_REQUEST_NULL) return true;
   int done = 0;
   MPI_Test(&request_, &done, MPI_STATUS_IGNORE);

@@ -35,8 +35,9 @@ class Rendezvous {
  public:
   /// All ranks of `comm` call this. The rendezvous lasts until every rank has left it.
   static std::shared_ptr<Rendezvous> open(MPI_Comm comm);
-  /// For a process that is exiting: leaves all doors and waits for the other ranks. Aborts the job if another rank has
-  /// gone on to a call that can now never complete.
+  /// For a process that is exiting: leaves all groups and waits for the other ranks. Aborts the job if another rank has
+  /// gone on to a call that can now never complete. That rank in turn waits here for the abort, because Open MPI 4's
+  /// mpirun may crash or hang if a job is aborted while some of its ranks are deep in MPI_Finalize.
   static void leave_all();
   /// Whether this process is known to be out of step with others, so that the job may be aborted at any moment.
   static bool any_is_broken();
@@ -67,6 +68,7 @@ class Rendezvous {
   MPI_Request request_ = MPI_REQUEST_NULL;
   bool closed_ = false;
   bool must_abort_ = false;
+  bool awaits_abort_ = false;  // by a rank that left too early
   std::string reason_;
 };
 
