@@ -77,7 +77,9 @@ function(yoke_add_python_test name file)
 endfunction()
 
 add_subdirectory(layering)
-add_subdirectory(docs)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=") # its samples are only compiled
+  add_subdirectory(docs)
+endif()
 add_subdirectory(unit/core)
 add_subdirectory(unit/topology)
 add_subdirectory(unit/decomposition)
