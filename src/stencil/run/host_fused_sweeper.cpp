@@ -160,7 +160,7 @@ class Tile {
         compute(task, op, inside, shift, false);
       } else {
         for_each_box_outside(inside, owned_, [&](const Box<3>& rim) { compute_rim(task, op, rim, inside, shift); });
-        compute(task, op, inside & owned_, shift, true);
+        compute_counted(task, op, inside & owned_, shift);
       }
     }
   }
@@ -200,6 +200,15 @@ class Tile {
     compute(task, op, cells.with(2, cells.begin[2], cells.end[2] - rest), shift, false);
     const std::int64_t last_lane = std::max(cells.end[2] - host_lanes, inside.begin[2]);
     compute(task, op, cells.with(2, last_lane, last_lane + host_lanes), shift, false);
+  }
+
+  /// A kernel with reductions takes whole lanes from the start of each row. So the cells between a wall and the first
+  /// aligned lane go apart, or every load and store after them would be misaligned.
+  void compute_counted(const Task& task, const Pipeline::Op& op, const Box<3>& cells, const Index<3>& shift) {
+    std::int64_t aligned = owned_.begin[2] + round_up<std::int64_t>(cells.begin[2] - owned_.begin[2], host_lanes);
+    if (cells.extent(2) < 16 * host_lanes) aligned = cells.begin[2];
+    compute(task, op, cells.with(2, cells.begin[2], aligned), shift, true);
+    compute(task, op, cells.with(2, aligned, cells.end[2]), shift, true);
   }
 
   /// The functor sees the indices of `cells` less `shift`.
