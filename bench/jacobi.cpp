@@ -102,7 +102,7 @@ class JacobiBench {
     }
     const Reduction<double> change;
     Step step({apps::relaxation(grid, u, change, rhs)}, options);
-    if (share > 1) detail::set_experiment(step, {.loopback = true});
+    if (share > 1) set_experiment(step, {.loopback = true});
     return cell_rate(step, grid.interior(1).cells(), sweeps_, &change, [&] { randomise(u, team); });
   }
 

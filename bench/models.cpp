@@ -37,7 +37,7 @@ bool uses_processes(const StepOptions& options) {
 class Problem {
  public:
   Problem(const Team& team, const Index<2>& size, int sweeps, const StepOptions& options,
-          const detail::Experiment& experiment = {})
+          const Experiment& experiment = {})
       : grid_(team, size, {periodic, bounded}),
         u_(grid_, "u"),
         step_({apps::relaxation(grid_, u_, change_)}, options),
@@ -97,7 +97,7 @@ class ModelsBench {
 
   /// One of so many parts of the square. It runs more sweeps, to be long enough to time.
   [[nodiscard]] Problem strip(const Team& team, int parts, const StepOptions& options,
-                              const detail::Experiment& experiment = {}) const {
+                              const Experiment& experiment = {}) const {
     return {team, {size_ / parts, size_}, sweeps_ * std::min(parts, 2), options, experiment};
   }
 

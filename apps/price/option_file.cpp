@@ -1,12 +1,16 @@
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cmath>
+#include <cstring>
+#include <fstream>
 #include <optional>
 
 #include <fmt/format.h>
 
 #include <yoke/core/error.hpp>
 #include <yoke/core/printable.hpp>
+#include <yoke/core/size.hpp>
 
 #include "price/numbers.hpp"
 #include "price/option_file.hpp"
@@ -194,6 +198,18 @@ struct RowReader {
 };
 
 }  // namespace
+
+std::string read_option_text(const std::string& path) {
+  std::ifstream stream(path, std::ios::binary);
+  std::string text;
+  for (char piece[1 << 16]; stream;) {
+    text.append(piece, stream.read(piece, sizeof piece).gcount());
+    if (text.size() <= OptionFile::most_bytes) continue;
+    throw InputError(fmt::format("{} is larger than {}; split it", path, format_bytes(OptionFile::most_bytes)));
+  }
+  if (!stream.eof()) throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
+  return text;
+}
 
 OptionFile parse_option_file(std::string_view text) {
   OptionFile file;

@@ -27,6 +27,9 @@ struct OptionFile {
   }
 };
 
+/// The file's bytes. Throws InputError if it cannot be read, or has more than `most_bytes`.
+std::string read_option_text(const std::string& path);
+
 /// Throws InputError, with the row and the column where there is one.
 OptionFile parse_option_file(std::string_view text);
 

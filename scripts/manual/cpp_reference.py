@@ -198,7 +198,9 @@ def headers_by_topic() -> dict[str, list[Path]]:
         for pattern in topic.headers.split():
             for header in sorted(INCLUDE.glob(pattern + ".hpp")):
                 owners.setdefault(header, name)
-    unpromised = {*INCLUDE.glob("diagnose/*.hpp"), *INCLUDE.glob("draw/*.hpp")}
+    experiment = INCLUDE / "stencil/experiment.hpp"
+    del owners[experiment]
+    unpromised = {experiment, *INCLUDE.glob("diagnose/*.hpp"), *INCLUDE.glob("draw/*.hpp")}
     if left_out := set(INCLUDE.glob("*/*.hpp")) - set(owners) - unpromised:
         raise ValueError(f"add these headers to a topic of {__file__}: {', '.join(map(str, sorted(left_out)))}")
     return {name: [header for header, owner in owners.items() if owner == name] for name in TOPICS}

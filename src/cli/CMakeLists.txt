@@ -34,6 +34,7 @@ add_library(yoke_commands STATIC
   solve_command.cpp
   solve_problem.cpp
   solver_options.cpp
+  solver_run.cpp
   topo_command.cpp
   tune_command.cpp
 )

@@ -16,6 +16,7 @@
 #include "relaxation/reference_problem.hpp"
 #include "solution_files.hpp"
 #include "solver_options.hpp"
+#include "solver_run.hpp"
 
 namespace yoke::cli {
 namespace {

@@ -1,18 +1,12 @@
 // Prices the options of a CSV file by Monte Carlo.
 
 #include <algorithm>
-#include <cerrno>
-#include <cmath>
-#include <cstring>
-#include <fstream>
 #include <optional>
-#include <set>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <yoke/core/error.hpp>
-#include <yoke/core/size.hpp>
 #include <yoke/io/outputs.hpp>
 
 #include "commands.hpp"
@@ -35,23 +29,11 @@ struct PriceArguments : Pricing {
   bool json = false;
 };
 
-std::string read_file(const std::string& path) {
-  std::ifstream stream(path, std::ios::binary);
-  std::string text;
-  for (char piece[1 << 16]; stream;) {
-    text.append(piece, stream.read(piece, sizeof piece).gcount());
-    if (text.size() <= OptionFile::most_bytes) continue;
-    throw InputError(fmt::format("{} is larger than {}; split it", path, format_bytes(OptionFile::most_bytes)));
-  }
-  if (!stream.eof()) throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  return text;
-}
-
 /// Only the first rank reads, so the file may be a pipe, or on its node alone.
 OptionFile load(const std::string& path, ProcessGroup& processes) {
   std::string text;
   processes.agree([&] {
-    if (processes.rank() == 0) text = read_file(path);
+    if (processes.rank() == 0) text = read_option_text(path);
   });
   const std::size_t size = text.size();
   text.resize(processes.all_gather_values<std::size_t>({&size, 1}).front());
@@ -71,37 +53,6 @@ void require_sound(const OptionFile& file, std::span<const Price> prices) {
   const auto others = std::count_if(first + 1, prices.end(), has_warning);
   throw Error(fmt::format("row {}: {}{}", file.options[first - prices.begin()].row, first->warning,
                           others > 0 ? fmt::format("; the results mark it and {} more", others) : ""));
-}
-
-std::string json_string(std::string_view text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-std::string json_number(std::optional<double> number) {
-  return number && std::isfinite(*number) ? fmt::format("{}", *number) : "null";
-}
-
-/// A line for each. They are not made into a `Json`, which is compiled without optimisation and too slow for so many.
-void print_json_options(const OptionFile& file, std::span<const Price> prices) {
-  std::vector<std::string> keys;
-  for (std::set<std::string> taken; const std::size_t column : file.extra_columns) {
-    std::string name = file.header[column];
-    while (!taken.insert(json_string(name)).second) name += fmt::format(" (column {})", column + 1);
-    keys.push_back(json_string(name));
-  }
-  for (std::size_t i = 0; i < prices.size(); ++i) {
-    const Option& option = file.options[i];
-    const Price& price = prices[i];
-    std::string extra;
-    for (std::size_t k = 0; k < keys.size(); ++k)
-      extra += fmt::format("{}{}: {}", k > 0 ? ", " : "", keys[k], json_string(file.cell(i, file.extra_columns[k])));
-    fmt::print(R"(    {{"row": {}, "type": "{}", "style": "{}", "steps": {}, "paths": {}, "price": {}, )"
-               R"("standard_error": {}, "closed_form": {}, "warning": {}, "extra": {{{}}}}}{})",
-               option.row, option.call ? "call" : "put", style_names[static_cast<int>(option.style)], option.steps,
-               price.paths, json_number(price.price), json_number(price.standard_error), json_number(price.closed_form),
-               price.warning.empty() ? "null" : json_string(price.warning), extra,
-               i + 1 < prices.size() ? ",\n" : "\n");
-  }
 }
 
 void run_price_command(PriceArguments options) {
@@ -138,10 +89,9 @@ void run_price_command(PriceArguments options) {
   });
   if (output_is_silenced()) return require_sound(file, prices);
   if (options.json) {
-    fmt::print("{{\n  \"options\": [\n");
-    print_json_options(file, prices);
+    fmt::print("{{\n  \"options\": [\n{}", prices_as_json_lines(file, prices));
     fmt::print("  ],\n  \"seed\": {},\n  \"backend\": {},\n  \"devices\": {},\n  \"seconds\": {}\n}}\n", options.seed,
-               json_string(team.local_devices().front().info().backend), team.size(), seconds);
+               Json(team.local_devices().front().info().backend).dump(), team.size(), seconds);
   } else if (options.output) {
     fmt::print("Wrote {} price{} to {}\n", prices.size(), prices.size() == 1 ? "" : "s", *options.output);
   } else {

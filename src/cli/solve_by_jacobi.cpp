@@ -13,6 +13,7 @@
 #include "relaxation/residual.hpp"
 #include "solution_files.hpp"
 #include "solve_by_jacobi.hpp"
+#include "solver_run.hpp"
 
 namespace yoke::cli {
 namespace {

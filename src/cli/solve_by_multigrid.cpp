@@ -14,6 +14,7 @@
 #include "solution_files.hpp"
 #include "solve_by_jacobi.hpp"
 #include "solve_by_multigrid.hpp"
+#include "solver_run.hpp"
 
 namespace yoke::cli {
 namespace {

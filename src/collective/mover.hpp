@@ -51,8 +51,8 @@ struct Slice {
   std::size_t bytes;
 };
 
-/// Each device's Slice of the bytes from `offset` on goes from its `receive` array to those of the others, but for
-/// `complete`, which has them all.
+/// Each device sends its Slice of the bytes from `offset` on, from its `receive` array to those of all the others.
+/// Device `complete` gets none, since it already has them all.
 void share_slices(Mover& mover, int devices, std::size_t offset, std::size_t bytes, Endpoints<std::byte> endpoints,
                   std::size_t cap, int complete = -1);
 

@@ -144,7 +144,7 @@ void prepare_for(StepState& state, const StopTest* test) {
 
 }  // namespace
 
-void detail::set_experiment(Step& step, const Experiment& experiment) {
+void set_experiment(Step& step, const Experiment& experiment) {
   step.configure(step.state().options);
   step.state().experiment = experiment;
 }

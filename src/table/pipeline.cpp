@@ -142,7 +142,7 @@ std::size_t Pipeline::batch_length(const Request& request) const {
   return is_in_place(request) ? batch_items_ : std::min(batch_items_, streamed);
 }
 
-/// Every rank serves the answers that any wants, for as many rounds as any needs.
+/// Agrees across ranks on the number of rounds, and on which answers to return.
 Pipeline::Work Pipeline::agree_on(Request& request) const {
   struct Needs {
     Work work;

@@ -32,7 +32,7 @@ class Workspace {
   [[nodiscard]] std::size_t held_bytes() const { return least_.size_bytes() + larger_.size_bytes(); }
 
   void shrink() { larger_ = {}; }
-  /// Takes the Buffer that `allocate` returns, once the old one has gone. If there is none, the least is left.
+  /// Frees the larger buffer, then takes the one that `allocate` returns. If that is empty, only the smallest remains.
   void enlarge(const auto& allocate) {
     shrink();
     larger_ = allocate();

@@ -129,7 +129,7 @@ void Shard::insert_slice(InsertJob job, bool thorough, Report& report) {
   const std::size_t count = job.items.count;
   const std::size_t pair_bytes = 2 * storage_.word_bytes;
   std::optional<BuildPlan> plan;
-  // The build tells of a present key by a random write, which costs more than finding it does.
+  // A bulk build reports each existing key by a random write, which costs more than a lookup.
   const bool suits_build = job.outcomes == nullptr || (!job.retry && novelty_ == 1);
   if (stream_.device().info().runs_warp_kernels && suits_build) plan = BuildPlan::choose(storage_, count);
   if (plan && !(can_build_on(stream_.device(), storage_) && enlarge_scratch(plan->scratch_bytes()))) plan.reset();

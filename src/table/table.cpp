@@ -48,7 +48,7 @@ Op op_of(std::optional<Combine> combine, bool is_signed) {
   return is_signed ? Op::signed_max : Op::max;
 }
 
-/// Passes over each log once, however many batches there were. `erased` turns from keys into pairs.
+/// Scans each log once, however many batches there were. On entry `erased` counts keys, and on return pairs.
 void drop_erased_pairs(std::vector<Part>& parts, std::vector<std::size_t>& erased) {
   std::vector<std::future<void>> passes;
   for (std::size_t local = 0; local < parts.size(); ++local) {

@@ -17,7 +17,7 @@ def blocks(page, language):
 def test_the_readme_keeps_numpys_bits():
     yoke.set_devices("cpu/3")
     expected = np.random.default_rng(1).random((30, 40))
-    names = {"yoke": yoke, "u": expected.copy()}
+    names = {"u": expected.copy()}
     exec("\n".join(blocks("README.md", "python")), names)
     for _ in range(1000):
         names["relax"].__wrapped__(expected)

@@ -30,7 +30,7 @@ TEST(EmulatedCycle, HasTheBitsOfTheCpus) {
 
     const Posed fused(make_team(devices("cpu")), problem);
     Step step({fused.solver->action()}, {.depth = 2});
-    detail::set_experiment(step, {.kernel_maker = &warp_emulator()});
+    set_experiment(step, {.kernel_maker = &warp_emulator()});
     step.run(1);
     EXPECT_EQ(fused.solution(), plain.solution()) << to_string(problem);
     EXPECT_PRED_FORMAT2(testing::IsSubstring, "one pass for these", to_string(step.explain()));

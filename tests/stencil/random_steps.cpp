@@ -35,7 +35,7 @@ class RandomStep {
     }
   }
 
-  StepTrial run(const Venue& venue, const detail::Experiment& experiment) {
+  StepTrial run(const Venue& venue, const Experiment& experiment) {
     Step step(actions_, venue.options);
     set_experiment(step, experiment);
     for (int part = 0; part < 2; ++part) {
@@ -280,7 +280,7 @@ class RandomStep {
 
 }  // namespace
 
-StepTrial try_random_step(Venue venue, std::uint64_t seed, const detail::Experiment& experiment) {
+StepTrial try_random_step(Venue venue, std::uint64_t seed, const Experiment& experiment) {
   Dice dice(seed);
   const int dimensions = seed % 5 == 0 ? 1 : seed % 5 < 3 ? 2 : 3;
   venue.options.depth = dice.between(2, dimensions == 3 ? 3 : 5);

@@ -15,6 +15,6 @@ struct StepTrial {
 };
 
 /// The seed also decides the number of dimensions, and the depth that is asked for.
-StepTrial try_random_step(Venue venue, std::uint64_t seed, const detail::Experiment& experiment = {});
+StepTrial try_random_step(Venue venue, std::uint64_t seed, const Experiment& experiment = {});
 
 }  // namespace yoke::test

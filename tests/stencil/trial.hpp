@@ -15,7 +15,7 @@ std::vector<TestProgram> all_programs();
 struct Trial {
   Setting setting;
   StepOptions options;
-  detail::Experiment experiment;
+  Experiment experiment;
   int steps = 1;
   std::uint64_t seed = 0;
   /// Stops on the first reduction, at a threshold that equals the oracle's value of some step.

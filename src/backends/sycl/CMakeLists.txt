@@ -2,7 +2,6 @@ yoke_add_library(backend_sycl SOURCES choice.cpp PUBLIC yoke::runtime PRIVATE yo
 if(YOKE_WITH_SYCL)
   yoke_kernel_sources(device.cpp platforms.cpp stream.cpp)
   target_sources(yoke_backend_sycl PRIVATE device.cpp opencl_loader.cpp platforms.cpp stream.cpp)
-  target_link_libraries(yoke_backend_sycl PRIVATE ${CMAKE_DL_LIBS})
 else()
   target_sources(yoke_backend_sycl PRIVATE absent.cpp)
 endif()

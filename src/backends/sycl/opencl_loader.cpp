@@ -1,10 +1,12 @@
 #include <filesystem>
 #include <string_view>
 
-#include <dlfcn.h>
 #include <link.h>
 
+#include <yoke/core/error.hpp>
+
 #include "backends/sycl/opencl_loader.hpp"
+#include "core/shared_library.hpp"
 
 namespace yoke::sycl_backend {
 
@@ -18,7 +20,12 @@ bool load_bundled_opencl() noexcept {
       },
       static_cast<void*>(&runtime));
   if (runtime == nullptr) return false;
-  return dlopen(std::filesystem::path(runtime).replace_filename("libOpenCL.so.1").c_str(), RTLD_LAZY) != nullptr;
+  try {
+    const detail::SharedLibrary opencl("OpenCL", {std::filesystem::path(runtime).replace_filename("libOpenCL.so.1")});
+    return true;
+  } catch (const Unavailable&) {
+    return false;
+  }
 }
 
 }  // namespace yoke::sycl_backend

@@ -162,7 +162,7 @@ Index<3> host_tile(const StepGraph& graph, const HostSchedule& schedule, const B
   for (const HostSchedule::Task& task : schedule.tasks) rim = hull(rim, task.rim);
 
   Index<3> most = work.end - work.begin;
-  // In 2D a task touches half of the buffers' rows, which then fit any recent core's second-level cache.
+  // In 2D a task touches half of the buffers, and so fits a second-level cache of 512 KiB.
   const std::int64_t cache_bytes = dimensions == 1 ? 1 << 15 : 1 << 20;
   most[2] = std::max(dimensions == 3 ? 320 : cache_bytes / column_bytes, 8 * rim.extent(2));
   if (dimensions == 3) most[1] = std::max<std::int64_t>(32, 4 * rim.extent(1));

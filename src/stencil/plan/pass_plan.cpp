@@ -39,7 +39,7 @@ class Planner {
     }
     const auto sequences = static_cast<int>(graph_.sequences.size());
     plan_.sequences.resize(sequences);
-    find_driven_loops();
+    find_batched_loops();
     plan_.scalars_on_devices =
         needs_scalars_on_devices(graph_) || std::ranges::any_of(plan_.sequences, &SequencePlan::is_issued_in_batches);
     for (int sequence = sequences - 1; sequence >= 0; --sequence) plan_sequence(sequence);
@@ -50,19 +50,19 @@ class Planner {
  private:
   /// Works backwards, because an inner loop's sequence comes after that of the enclosing loop and must be decided
   /// first.
-  void find_driven_loops() {
+  void find_batched_loops() {
     std::vector<std::int64_t> unrolled(graph_.sequences.size());
     for (std::size_t number = graph_.sequences.size() - 1; number > 0; --number) {
       const Sequence& sequence = graph_.sequences[number];
-      bool driven = !sequence.test.empty() || sequence.count > most_unrolled_passes;
+      bool batched = !sequence.test.empty() || sequence.count > most_unrolled_passes;
       std::int64_t passes = 0;
       for (const Node& node : sequence.nodes) {
         const auto* loop = std::get_if<node::Loop>(&node);
         passes += loop != nullptr ? unrolled[loop->sequence] : 1;
-        driven = driven || (loop != nullptr && plan_.sequences[loop->sequence].is_issued_in_batches);
+        batched = batched || (loop != nullptr && plan_.sequences[loop->sequence].is_issued_in_batches);
       }
-      unrolled[number] = driven ? 0 : passes * sequence.count;
-      plan_.sequences[number].is_issued_in_batches = driven || unrolled[number] > most_unrolled_passes;
+      unrolled[number] = batched ? 0 : passes * sequence.count;
+      plan_.sequences[number].is_issued_in_batches = batched || unrolled[number] > most_unrolled_passes;
     }
   }
 

@@ -108,7 +108,7 @@ struct SequencePlan {
   /// Whether the host issues this loop's turns in batches, because their number is large or unknown. Otherwise the loop
   /// is unrolled into the script of the enclosing sequence.
   bool is_issued_in_batches = false;
-  std::int64_t cells = 0;  ///< that the busiest device sweeps in a turn, outside driven loops
+  std::int64_t cells = 0;  ///< that the busiest device sweeps in a turn, outside loops that are issued in batches
 
   friend bool operator==(const SequencePlan&, const SequencePlan&) = default;
 };

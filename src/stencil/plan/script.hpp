@@ -136,7 +136,7 @@ struct Scalars {
   friend bool operator==(const Scalars&, const Scalars&) = default;
 };
 
-/// Clears a driven loop's flags, and its count of turns.
+/// Clears the flags and the count of turns of a loop that is issued in batches.
 struct StartBatch {
   int sequence = 0;
 
@@ -200,7 +200,7 @@ class ScriptWriter {
   ScriptWriter(const StepGraph& graph, const PassPlan& plan, Buffers buffers, bool interior_waits = false);
 
   /// Appends the passes of a sequence from `first` up to `end`. Loops among them are unrolled, so they must not be
-  /// driven.
+  /// issued in batches.
   void add_turn(int sequence, const Turn& turn, std::size_t first = 0, std::size_t end = SIZE_MAX);
   /// Fills the halos that the step's first pass reads.
   void add_first_halos();

@@ -139,7 +139,7 @@ class DeviceLoop {
     return batch;
   }
 
-  /// Appends one turn. At each driven inner loop, it runs that loop to its end before going on.
+  /// Appends one turn. An inner loop that is issued in batches is run to its end before the turn goes on.
   void add_turn(int sequence, const Turn& turn) {  // NOLINT(misc-no-recursion)
     const std::vector<Pass>& passes = plan_.sequences[sequence].passes;
     if (sequence == 0) {

@@ -15,7 +15,7 @@ namespace {
 using HostPlace = HostSchedule::Place;
 using Task = HostSchedule::Task;
 
-/// All that the tiles of a pass with so many turns share.
+/// What all tiles share in a pass of a given depth.
 struct HostPass {
   HostPass(const FusedSetup& setup, int turns)
       : step(setup.step),
@@ -54,7 +54,7 @@ struct HostPass {
   Box<3> work;
   Box<3> cells;  ///< that exist, or are periodic images
   Index<3> tile;
-  bool narrow_squares;  ///< only then can the host's loop take a pass again
+  bool narrow_squares;  ///< squares are summed in float, which needs a host loop that can redo the pass
   std::map<int, std::vector<PlacedPoint>> points;
   std::map<int, std::vector<std::byte>> side_values;  ///< of each field that has a boundary
 };
@@ -202,8 +202,8 @@ class Tile {
     compute(task, op, cells.with(2, last_lane, last_lane + host_lanes), shift, false);
   }
 
-  /// A kernel with reductions takes whole lanes from the start of each row. So the cells between a wall and the first
-  /// aligned lane go apart, or every load and store after them would be misaligned.
+  /// A kernel with reductions vectorises from the first cell of each row. The cells before the first aligned one are
+  /// computed separately, so that the rest have aligned loads and stores.
   void compute_counted(const Task& task, const Pipeline::Op& op, const Box<3>& cells, const Index<3>& shift) {
     std::int64_t aligned = owned_.begin[2] + round_up<std::int64_t>(cells.begin[2] - owned_.begin[2], host_lanes);
     if (cells.extent(2) < 16 * host_lanes) aligned = cells.begin[2];

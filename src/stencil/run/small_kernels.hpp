@@ -41,7 +41,7 @@ void fill_sides_here(const SideFill& fill);
 /// As `copy_by_kernel`, but does nothing if the word at `skip` is not 0.
 void copy_unless(const Stream& stream, const BoxCopy& box, const int* skip);
 
-/// A driven loop's state on a device. It is all zeros at the start of a batch.
+/// A device's state of a loop that is issued in batches. It is all zeros at the start of a batch.
 struct LoopFlags {
   enum Outcome : int { running, passed, undecided };
 

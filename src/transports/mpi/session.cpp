@@ -149,7 +149,7 @@ std::shared_ptr<Rendezvous> Rendezvous::open(MPI_Comm comm) {
 void Rendezvous::leave_all() {
   const std::scoped_lock lock(open_rendezvous().mutex);
   for (const auto& rendezvous : open_rendezvous().all) rendezvous->leave();
-  std::fflush(nullptr);  // another rank may abort the job
+  std::fflush(stdout);  // another rank may abort the job
   for (const Deadline pace; !open_rendezvous().all.empty(); std::ignore = pace.pause()) {
     std::erase_if(open_rendezvous().all, [](const std::shared_ptr<Rendezvous>& rendezvous) {
       const bool settled = rendezvous->is_settled();

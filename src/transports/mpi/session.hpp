@@ -58,7 +58,7 @@ class Rendezvous {
  private:
   using Name = std::array<char, 64>;
 
-  /// Whether the all-gather that `leave` started has completed, or never will.
+  /// Whether the all-gather that `leave` started has completed, or never will. False while an abort is awaited.
   bool is_settled();
 
   MPI_Comm comm_ = MPI_COMM_NULL;
@@ -68,7 +68,7 @@ class Rendezvous {
   MPI_Request request_ = MPI_REQUEST_NULL;
   bool closed_ = false;
   bool must_abort_ = false;
-  bool awaits_abort_ = false;  // by a rank that left too early
+  bool awaits_abort_ = false;  ///< another rank left early, and will abort the job
   std::string reason_;
 };
 
