@@ -3,7 +3,8 @@
 install(TARGETS yoke_python_core DESTINATION yoke)
 install(FILES ${package}/_core.pyi DESTINATION yoke)
 set(commands yoke_command yoke_bench_command)
-install(TARGETS ${commands} DESTINATION yoke/bin)
+install(TARGETS yoke_command DESTINATION yoke/bin)
+install(TARGETS yoke_bench_command DESTINATION yoke/bin OPTIONAL) # built only for a wheel
 if(TARGET yoke_nvshmem)
   install(TARGETS yoke_nvshmem DESTINATION yoke/lib/yoke)
 endif()

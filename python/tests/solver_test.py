@@ -136,6 +136,7 @@ def test_no_answer_is_better_than_a_wrong_one():
         ({"spacing": {"x": 1}}, "the axes are y, x"),
         ({"spacing": 0}, "spacing"),
         ({"tol": "1"}, "tol must be a number"),
+        ({"screening": np.ones((9, 9))}, "screening must be a number, not an array of shape"),
         ({"max_iterations": 1.5}, "max_iterations must be a whole number"),
         ({"rhs": np.ma.masked}, "mask"),
         ({"screening": -1}, "screening"),

@@ -426,3 +426,27 @@ def test_a_later_process_takes_the_code_from_the_disk(tmp_path):
         environment = os.environ | {"YOKE_CACHE_DIR": str(tmp_path)}
         done = subprocess.run([sys.executable, "-c", script, which], env=environment, capture_output=True, text=True)
         assert done.stdout == "20.0\n", done.stderr
+
+
+@pytest.mark.parametrize("function", [lambda u: u + 1, lambda u: None])
+def test_a_run_that_cannot_advance_warns_at_the_callers_line(function):
+    with pytest.warns(UserWarning, match="changes no array") as caught:
+        yoke.step(function).run(2, np.ones(5))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_step_that_starts_to_write_later_does_not_warn():
+    @yoke.step
+    def late(u, t):
+        if t > 1:
+            u += 1
+
+    u = np.zeros(5)
+    late.run(4, u, T)
+    assert_same_bits(u, np.full(5, 2.0))
+
+
+def test_the_number_of_steps_comes_first():
+    with pytest.raises(yoke.InputError, match=r"as in `f.run\(100, u\)`, not ndarray"):
+        yoke.step(lambda u, n: None).run(np.ones(5), 10)

@@ -22,7 +22,8 @@ def as_count(value: object, what: str, bits: int = 63) -> int:
 def as_float(value: object, what: str) -> float:
     """Any real number."""
     if not isinstance(value, Real):
-        raise InputError(f"{what} must be a number, not {value!r}")
+        given = f"an array of shape {value.shape}" if isinstance(value, np.ndarray) else repr(value)
+        raise InputError(f"{what} must be a number, not {given}")
     return float(value)
 
 

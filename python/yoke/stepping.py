@@ -1,11 +1,12 @@
 """`@yoke.step`, which runs a function written with NumPy's slices on the devices."""
 
 import functools
-import operator
 import sys
+import warnings
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Integral
 from types import MethodType
 from typing import Any, Generic, NamedTuple, TypeVar, overload
 
@@ -34,6 +35,10 @@ R = TypeVar("R")
 _MOST_TRACES = 16
 _MOST_PROGRAMS = 16
 _STEPS_BETWEEN_REPORTS = 64
+_CHANGES_NOTHING = (
+    "this step changes no array, so every step of the run starts from the same state; "
+    "update arrays in place, as in `u[...] = new`, since `u = new` and `return new` do not"
+)
 
 
 class Outcome(NamedTuple, Generic[R]):
@@ -68,6 +73,12 @@ class _Known:
 
     def __post_init__(self) -> None:
         self.computes_result = any(isinstance(leaf, Value) for leaf in leaves_of(self.trace.returned))
+
+    def changes_nothing(self) -> bool:
+        """Whether it is sure that a second step would find all as the first did."""
+        trace = self.trace
+        may_differ = trace.why_each_step or trace.tape.pins_step or trace.tape.each_step
+        return not (may_differ or trace.recorder.recorded or any(source.is_written for source in trace.sources))
 
     def is_worth_keeping(self) -> bool:
         """Whether to keep this trace cached once another has been needed."""
@@ -141,7 +152,11 @@ class Step(Generic[R]):
 
     def _advance(self, call: Call, steps: int, test: Callable[[R], Any] | None, progress: ProgressChoice) -> Outcome[R]:
         """Runs the steps in stretches, each of which lasts as long as one trace holds."""
-        if operator.index(steps) < 0:
+        if not isinstance(steps, Integral):
+            raise InputError(
+                f"the number of steps must be an integer, as in `f.run(100, u)`, not {type(steps).__name__}"
+            )
+        if steps < 0:
             raise InputError(f"a step cannot run {steps} times")
         done, passed, staging = 0, False, Staging()
         known = runner = None
@@ -153,6 +168,8 @@ class Step(Generic[R]):
                         staging.write_back()  # another trace may look at the arrays
                         known = runner = None
                         known = self._known_for(call, done)
+                        if done == 0 and steps > 1 and known.changes_nothing():
+                            warnings.warn(_CHANGES_NOTHING, stacklevel=3)
                     most = 1 if known.trace.why_each_step else steps - done
                     if known.trace.why_each_step:
                         staging.forget()

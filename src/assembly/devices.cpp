@@ -36,7 +36,8 @@ struct Entry {
 };
 
 Backend& no_cuda() {
-  throw Unavailable("this build has no cuda back end; run `make` with the CUDA toolkit installed, 12.8 or later");
+  throw Unavailable(
+      "this build has no cuda back end; for NVIDIA's GPUs, run `make` or pip again, with CUDA 12.8 or later");
 }
 
 Backend& no_hip() {

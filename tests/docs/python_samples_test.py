@@ -16,8 +16,10 @@ def blocks(page, language):
 
 def test_the_readme_keeps_numpys_bits():
     yoke.set_devices("cpu/3")
-    expected = np.random.default_rng(1).random((30, 40))
-    names = {"u": expected.copy()}
+    np.random.seed(1)
+    expected = np.random.rand(500, 500)
+    np.random.seed(1)
+    names = {}
     exec("\n".join(blocks("README.md", "python")), names)
     for _ in range(1000):
         names["relax"].__wrapped__(expected)
