@@ -48,7 +48,7 @@ void add_bench_command(CLI::App& app, std::function<void(const BenchArguments&)>
 void hand_over_to_benchmarks(char* const* argv) {
   const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("yoke-bench");
   execv(program.c_str(), argv);
-  throw Unavailable(fmt::format("cannot start the benchmarks, {}: {}; `make` builds them", program.string(),
+  throw Unavailable(fmt::format("cannot start the benchmarks, {}: {}; `make` builds them, in a clone", program.string(),
                                 std::generic_category().message(errno)));
 }
 
