@@ -51,29 +51,27 @@ std::string prices_as_csv(const OptionFile& file, std::span<const Price> prices)
   return text;
 }
 
-// Formatted directly, since a JSON document of a million options would take far more time and memory.
-std::string prices_as_json_lines(const OptionFile& file, std::span<const Price> prices) {
+// Printed line by line, since a JSON document of a million options would take far more time and memory.
+void print_prices_as_json(const OptionFile& file, std::span<const Price> prices) {
   std::vector<std::string> keys;
   for (std::set<std::string> taken; const std::size_t column : file.extra_columns) {
     std::string name = file.header[column];
     while (!taken.insert(json_string(name)).second) name += fmt::format(" (column {})", column + 1);
     keys.push_back(json_string(name));
   }
-  std::string text;
   for (std::size_t i = 0; i < prices.size(); ++i) {
     const Option& option = file.options[i];
     const Price& price = prices[i];
     std::string extra;
     for (std::size_t k = 0; k < keys.size(); ++k)
       extra += fmt::format("{}{}: {}", k > 0 ? ", " : "", keys[k], json_string(file.cell(i, file.extra_columns[k])));
-    text += fmt::format(R"(    {{"row": {}, "type": "{}", "style": "{}", "steps": {}, "paths": {}, "price": {}, )"
-                        R"("standard_error": {}, "closed_form": {}, "warning": {}, "extra": {{{}}}}}{})",
-                        option.row, option.call ? "call" : "put", style_names[static_cast<int>(option.style)],
-                        option.steps, price.paths, json_number(price.price), json_number(price.standard_error),
-                        json_number(price.closed_form), price.warning.empty() ? "null" : json_string(price.warning),
-                        extra, i + 1 < prices.size() ? ",\n" : "\n");
+    fmt::print(R"(    {{"row": {}, "type": "{}", "style": "{}", "steps": {}, "paths": {}, "price": {}, )"
+               R"("standard_error": {}, "closed_form": {}, "warning": {}, "extra": {{{}}}}}{})",
+               option.row, option.call ? "call" : "put", style_names[static_cast<int>(option.style)], option.steps,
+               price.paths, json_number(price.price), json_number(price.standard_error), json_number(price.closed_form),
+               price.warning.empty() ? "null" : json_string(price.warning), extra,
+               i + 1 < prices.size() ? ",\n" : "\n");
   }
-  return text;
 }
 
 std::string prices_as_table(const OptionFile& file, std::span<const Price> prices) {

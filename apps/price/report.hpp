@@ -11,8 +11,8 @@ namespace yoke::apps {
 /// The file's own columns and then the results, with its separator and decimal mark.
 std::string prices_as_csv(const OptionFile& file, std::span<const Price> prices);
 
-/// The elements of a JSON array, one option on each line.
-std::string prices_as_json_lines(const OptionFile& file, std::span<const Price> prices);
+/// Prints the elements of a JSON array, one option on each line.
+void print_prices_as_json(const OptionFile& file, std::span<const Price> prices);
 
 /// For a terminal.
 std::string prices_as_table(const OptionFile& file, std::span<const Price> prices);

@@ -450,3 +450,9 @@ def test_a_step_that_starts_to_write_later_does_not_warn():
 def test_the_number_of_steps_comes_first():
     with pytest.raises(yoke.InputError, match=r"as in `f.run\(100, u\)`, not ndarray"):
         yoke.step(lambda u, n: None).run(np.ones(5), 10)
+
+
+def test_the_number_of_steps_may_be_an_array_of_no_dimensions():
+    u = np.zeros(5)
+    yoke.step(lambda u: np.add(u, 1, out=u)).run(np.array(3), u)
+    assert_same_bits(u, np.full(5, 3.0))

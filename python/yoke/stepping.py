@@ -1,12 +1,12 @@
 """`@yoke.step`, which runs a function written with NumPy's slices on the devices."""
 
 import functools
+import operator
 import sys
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from numbers import Integral
 from types import MethodType
 from typing import Any, Generic, NamedTuple, TypeVar, overload
 
@@ -152,10 +152,11 @@ class Step(Generic[R]):
 
     def _advance(self, call: Call, steps: int, test: Callable[[R], Any] | None, progress: ProgressChoice) -> Outcome[R]:
         """Runs the steps in stretches, each of which lasts as long as one trace holds."""
-        if not isinstance(steps, Integral):
-            raise InputError(
-                f"the number of steps must be an integer, as in `f.run(100, u)`, not {type(steps).__name__}"
-            )
+        try:
+            steps = operator.index(steps)
+        except TypeError:
+            given = type(steps).__name__
+            raise InputError(f"the number of steps must be an integer, as in `f.run(100, u)`, not {given}") from None
         if steps < 0:
             raise InputError(f"a step cannot run {steps} times")
         done, passed, staging = 0, False, Staging()

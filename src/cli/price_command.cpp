@@ -89,7 +89,8 @@ void run_price_command(PriceArguments options) {
   });
   if (output_is_silenced()) return require_sound(file, prices);
   if (options.json) {
-    fmt::print("{{\n  \"options\": [\n{}", prices_as_json_lines(file, prices));
+    fmt::print("{{\n  \"options\": [\n");
+    print_prices_as_json(file, prices);
     fmt::print("  ],\n  \"seed\": {},\n  \"backend\": {},\n  \"devices\": {},\n  \"seconds\": {}\n}}\n", options.seed,
                Json(team.local_devices().front().info().backend).dump(), team.size(), seconds);
   } else if (options.output) {
