@@ -1,7 +1,7 @@
 """Runs clang-tidy on C++ and CUDA files, skipping each one that has already passed as it stands.
 
 A pass is remembered under a hash of the tool's version, its configuration, the flags, and the text of every file that
-the preprocessor reads. Paths in the hash are relative to the repository, so all clones share one cache.
+it read. Paths in the hash are relative to the repository, so all clones share one cache.
 """
 
 import argparse
@@ -12,6 +12,8 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
@@ -90,33 +92,44 @@ def tidy_version() -> str:
     return subprocess.check_output([TIDY, "--version"], text=True).split("Host CPU")[0]
 
 
-def inputs_of(source: Path, flags: list[str]) -> list[Path] | None:
-    """Every file that the preprocessor reads, or None if it fails."""
+def prerequisites(rule: str) -> list[Path]:
+    return [Path(word) for word in shlex.split(rule.replace("\\\n", " "))[1:]]
+
+
+def includes_any(source: Path, flags: list[str], files: set[Path]) -> bool:
     rule = subprocess.run([CLANG, *flags, "-M", source], capture_output=True, text=True, check=False)
-    if rule.returncode != 0:
-        return None
-    return [Path(word) for word in shlex.split(rule.stdout.replace("\\\n", " "))[1:]]
+    return not files.isdisjoint(prerequisites(rule.stdout))
 
 
-def cache_key(source: Path, flags: list[str], inputs: list[Path]) -> str:
-    configurations = [folder / ".clang-tidy" for folder in source.parents if (folder / ".clang-tidy").exists()]
-    files = [f"{file} {digest(file)}" for file in [*configurations, *inputs]]
-    return hashlib.sha256("\n".join([tidy_version(), *flags, *files]).replace(str(ROOT), "").encode()).hexdigest()
+def hashed(words: list[str]) -> str:
+    return hashlib.sha256("\n".join(words).replace(str(ROOT), "").encode()).hexdigest()
+
+
+def fingerprint(files: list[Path]) -> str:
+    return hashed([f"{file} {digest(file)}" for file in files if file.exists()])
 
 
 def check(source: Path, flags: list[str], wanted: set[Path], cache: Path) -> Outcome:
-    inputs = inputs_of(source, flags)
-    if source not in wanted and wanted.isdisjoint(inputs or []):
+    if source not in wanted and not includes_any(source, flags, wanted):
         return "unrelated"
-    stamp = cache / cache_key(source, flags, inputs) if inputs else None
-    if stamp and stamp.exists():
-        return "unchanged"
-    result = subprocess.run([TIDY, "--quiet", source, "--", *flags], capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        print(result.stdout or result.stderr, flush=True)
-        return "failed"
-    if stamp:
-        stamp.touch()
+    configurations = [folder / ".clang-tidy" for folder in source.parents]
+    # A pass leaves the names of the files that it read, which spares a run of the preprocessor to find them.
+    passes = cache / hashed([tidy_version(), str(source), *flags, fingerprint(configurations)])
+    for earlier in passes.glob("*"):
+        if earlier.name == fingerprint([ROOT / name for name in earlier.read_text().splitlines()]):
+            return "unchanged"
+
+    started = time.time()
+    with tempfile.NamedTemporaryFile("r") as rule:
+        command = [TIDY, "--quiet", str(source), "--", *flags, f"-Wp,-MD,{rule.name}"]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            print(result.stdout or result.stderr, flush=True)
+            return "failed"
+        inputs = prerequisites(Path(rule.name).read_text())
+    if all(file.stat().st_mtime < started for file in inputs):
+        passes.mkdir(exist_ok=True)
+        (passes / fingerprint(inputs)).write_text("\n".join(map(str, inputs)).replace(f"{ROOT}/", ""))
     return "passed"
 
 
