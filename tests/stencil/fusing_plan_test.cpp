@@ -28,6 +28,10 @@ struct Energy {
 struct Damp {
   void operator()(double& e, double factor) const { e *= factor; }
 };
+using Populations = std::array<double, 9>;
+struct Propagate {
+  void operator()(Along<Populations, 0, -1, 0> from, Out<Populations> to) const { to = from(-1); }
+};
 
 class FusedPlans : public testing::Test {
  protected:
@@ -76,6 +80,15 @@ TEST_F(FusedPlans, TheDefaultFusesALargeGridAndLeavesOneThatTheCacheHolds) {
   const PassPlan plain = plan(leapfrog({small, "e"}, {small, "h"}, small.interior(1)), 0);
   EXPECT_TRUE(plain.fused_passes().empty());
   EXPECT_EQ(plain.sequences[0].depth_reason, "fusing is not expected to be faster");
+}
+
+TEST_F(FusedPlans, TheDefaultLeavesCellsThatAreTooLargeToVectorise) {
+  const Grid<2> lattice(team, {2048, 600});
+  const Field<Populations> f{lattice, "f"};
+  const Field<Populations> g{lattice, "g"};
+  const std::vector step{stage(lattice.interior(1), Propagate{}, f, g), stage(lattice.interior(1), Propagate{}, g, f)};
+  EXPECT_TRUE(plan(step, 4).is_one_fused_pass());
+  EXPECT_EQ(plan(step, 0).sequences[0].depth_reason, "fusing is not expected to be faster");
 }
 
 TEST_F(FusedPlans, StagesOnEitherSideOfATotalStillSharePasses) {

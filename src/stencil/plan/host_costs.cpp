@@ -11,6 +11,7 @@ namespace {
 // For one thread.
 constexpr double memory_bytes_per_second = 1e10;
 constexpr double cached_bytes_per_second = 6e10;
+constexpr double scalar_bytes_per_second = 1e10;  ///< of a kernel that is not vectorised
 constexpr double cache_bytes = 2 << 20;
 constexpr double launch_seconds = 1e-6;
 constexpr double task_seconds = 1e-7;  ///< for each block of a fused tile
@@ -32,6 +33,13 @@ double field_bytes_per_second(const StepGraph& graph, const Group& group, const 
   for (const auto& [field, count] : copies) bytes += count * size_of(graph, field) * static_cast<double>(part.cells());
   return bytes > std::max(cache_bytes * threads, shared_cache_bytes) ? memory_bytes_per_second
                                                                      : cached_bytes_per_second;
+}
+
+/// The rate of a stage whose fields are in the cache. Compilers do not vectorise across cells as large as D2Q9's.
+double kernel_bytes_per_second(const StageNode& stage) {
+  const bool has_large_cells = std::ranges::any_of(
+      stage.operands, [](const OperandInfo& operand) { return is_field(operand.role) && operand.bytes > 32; });
+  return has_large_cells ? scalar_bytes_per_second : cached_bytes_per_second;
 }
 
 double scratch_bytes(const StepGraph& graph, const HostSchedule& schedule, const Box<3>& tile) {
@@ -71,16 +79,18 @@ double plain_bytes(const StageNode& stage, const Box<3>& part) {
   for (const OperandInfo& operand : stage.operands) {
     if (is_field(operand.role)) bytes += operand.bytes * (operand.role == Role::update ? 2 : 1);
   }
-
   return bytes * static_cast<double>(std::min(stage.box.cells(), part.cells()));
 }
 
 double plain_seconds_on_host(const StepGraph& graph, const Group& group, const Box<3>& part, int threads) {
-  const double rate = threads * field_bytes_per_second(graph, group, part, threads);
+  const double field_rate = field_bytes_per_second(graph, group, part, threads);
   double seconds = 0;
   for (const Node& node : group.nodes) {
-    if (const auto* stage = std::get_if<node::Stage>(&node))
-      seconds += launch_seconds + plain_bytes(graph.stages[stage->stage], part) / rate;
+    const auto* sweep = std::get_if<node::Stage>(&node);
+    if (sweep == nullptr) continue;
+    const StageNode& stage = graph.stages[sweep->stage];
+    const double rate = threads * std::min(field_rate, kernel_bytes_per_second(stage));
+    seconds += launch_seconds + plain_bytes(stage, part) / rate;
   }
   return seconds;
 }
@@ -98,7 +108,7 @@ std::optional<double> fused_seconds_on_host(const StepGraph& graph, const Group&
   };
 
   const auto cells = static_cast<double>(part.cells());
-  double cached = 0;
+  double seconds = 0;
   double useful = 0;
   double computed = 0;
   std::map<HostSchedule::Place, double> streamed;
@@ -109,17 +119,17 @@ std::optional<double> fused_seconds_on_host(const StepGraph& graph, const Group&
         if (place.kind == HostSchedule::Place::Kind::scratch) continue;
         const double bytes = cells * size_of(graph, place.number) * overlap(task.rim);
         streamed[place] = std::max(streamed[place], bytes);
-        if (task.kind == HostSchedule::Task::Kind::copy) cached += bytes;
+        if (task.kind == HostSchedule::Task::Kind::copy) seconds += bytes / cached_bytes_per_second;
       }
     }
     if (task.kind != HostSchedule::Task::Kind::op || op.stage < 0) continue;
     const double bytes = plain_bytes(graph.stages[op.stage], part);
     useful += bytes;
     computed += bytes * overlap(task.rim);
+    seconds += bytes * overlap(task.rim) / kernel_bytes_per_second(graph.stages[op.stage]);
   }
   if (computed > (graph.dimensions() == 3 ? 1.12 : 1.04) * useful) return std::nullopt;
   if (scratch_bytes(graph, schedule, tile) > 2 * cache_bytes) return std::nullopt;
-  double seconds = (cached + computed) / cached_bytes_per_second;
   for (const auto& [place, bytes] : streamed) seconds += bytes / field_bytes_per_second(graph, group, part, threads);
   const std::int64_t tiles = count_tiles(part, tile.end - tile.begin);
   seconds += static_cast<double>(tiles) * overhead_seconds(graph, schedule, tile);
