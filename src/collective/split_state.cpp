@@ -19,7 +19,7 @@ constexpr std::size_t least_tile_bytes = std::size_t{1} << 20;
 
 /// Several for each block or thread that runs at once, so that those that finish early can even out the work.
 std::size_t most_ranges(const Device& device) {
-  return device.info().runs_host_code ? 4 * device.info().processors : 4096;
+  return device.info().runs_host_code ? 4 * device.info().processors : 1024;
 }
 
 void check_arrays(const Device& device, std::span<const MemoryAccess> arrays) {

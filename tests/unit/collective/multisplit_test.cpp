@@ -88,7 +88,7 @@ void check_device(const Device& device) {
   MultisplitScratch scratch(device);
   for (const std::size_t count : {0, 1, 33, 4096, 70'001}) {
     // A modulus below the number of ways leaves some empty, and 1 sends every key the same way.
-    for (const auto& [ways, modulus] : {std::pair{1, 1U}, {3, 3U}, {8, 8U}, {8, 1U}, {9, 7U}, {256, 256U}}) {
+    for (const auto& [ways, modulus] : {std::pair{1, 1U}, {3, 3U}, {8, 8U}, {8, 1U}, {9, 7U}, {40, 1U}, {256, 256U}}) {
       SCOPED_TRACE(testing::Message() << count << " keys, " << ways << " ways, modulus " << modulus);
       for (const auto check : {check_pairs, check_positions, check_bytes})
         check({stream, scratch, count, ways, modulus});
@@ -114,7 +114,8 @@ TEST(Multisplit, IsStableOnAGpu) {
   const Device device = devices("gpu").front();
   check_device(device);
   MultisplitScratch scratch(device);
-  check_pairs({Stream(device), scratch, 17'000'001, 8, 8});  // several tiles to a range
+  for (const int ways : {8, 200})  // with several tiles to a range
+    check_pairs({Stream(device), scratch, 17'000'001, ways, static_cast<unsigned>(ways)});
 }
 
 TEST(Multisplit, ScratchOrdersItsUsesAcrossStreams) {

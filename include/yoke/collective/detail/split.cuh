@@ -29,6 +29,8 @@ struct TileShape {
   static constexpr unsigned resident_blocks = ResidentBlocks;
   /// Whether the values are moved after the keys, through the same shared memory and registers, or beside them.
   static constexpr bool values_follow = ValuesFollow;
+  /// Whether lanes find those of the same way by marks in shared memory, which beat a ballot for each of many bits.
+  static constexpr bool marks_ways = Bits > 5;
 };
 
 template <class Arrays>
@@ -40,10 +42,9 @@ struct SplitTiles {
   using Short = TileShape<Bits, split_threads, std::min(16U, 128 / (key_bytes + value_bytes)), 3, false>;
 
   using FewWays = Short<5>;
-  /// A tile writes one run to each way, and memory is slow at runs of less than about 128 bytes. So many ways take
-  /// the longest tile that fits 48 KiB of shared memory.
-  using ManyWays =
-      std::conditional_t<widest <= 8, TileShape<8, split_threads, 128 / widest, 2, Arrays::has_values>, Short<8>>;
+  /// A tile writes one run to each way, and memory is slow at short runs. So many ways take the longest tile that fits
+  /// the 64 KiB of shared memory that every GPU has.
+  using ManyWays = std::conditional_t<widest <= 8, TileShape<8, 1024, 60 / widest, 1, Arrays::has_values>, Short<8>>;
 };
 
 /// The sum of `mine` over the block's earlier threads, for the first `Threads`. All call it, with a barrier before the
@@ -72,7 +73,7 @@ __device__ __forceinline__ T sum_before_me(T mine) {
 template <unsigned Items, class Key, class WayOf>
 __global__ void __launch_bounds__(split_threads)
     count_ways(const Key* __restrict__ keys, const std::size_t count, const SplitLayout layout, const WayOf way_of) {
-  extern __shared__ unsigned lane_counts[];  // by way, then lane: no conflicts, however skewed the keys
+  extern __shared__ __align__(16) unsigned lane_counts[];  // by way, then lane: no conflicts, however skewed the keys
   for (unsigned i = threadIdx.x; i < layout.ways * warp_lanes; i += split_threads) lane_counts[i] = 0;
 
   bool stray = false;
@@ -102,9 +103,12 @@ __global__ void __launch_bounds__(split_threads)
     if (way < layout.ways) {
       layout.tile_starts[(first / tile_size * layout.ways) + way] = so_far;
       so_far = 0;
-#pragma unroll 8
-      for (unsigned lane = 0; lane < warp_lanes; ++lane)
-        so_far += lane_counts[way * warp_lanes + (lane + way) % warp_lanes];
+      constexpr unsigned quads = warp_lanes / 4;
+#pragma unroll
+      for (unsigned quad = 0; quad < quads; ++quad) {
+        const uint4 four = reinterpret_cast<const uint4*>(lane_counts)[way * quads + (quad + way) % quads];
+        so_far += four.x + four.y + four.z + four.w;
+      }
     }
   }
   if (way < layout.ways)
@@ -140,30 +144,95 @@ __global__ void __launch_bounds__(split_threads) sum_tallies(const Layout layout
   }
 }
 
-/// A tile, sorted by way, so that neighbouring threads write neighbouring places.
+/// A block's shared memory. It first ranks a tile's keys, and then holds them sorted by way, so that neighbouring
+/// threads write neighbouring places.
 template <class Tile, class Arrays>
-struct SortedTile {
+struct TileMemory {
   using Key = Arrays::Key;
   using Value = Arrays::Value;
   static constexpr std::size_t key_bytes = Tile::size * sizeof(Key);
   static constexpr std::size_t value_bytes = Arrays::has_values ? Tile::size * sizeof(Value) : 0;
   static constexpr std::size_t values_at = Tile::values_follow ? 0 : key_bytes;
-  static constexpr std::size_t item_bytes = std::max(key_bytes, values_at + value_bytes);
+
+  struct Ranking {
+    std::uint16_t places[Tile::warps][Tile::ways];  ///< first the warp's count for the way, then where those keys start
+    unsigned marks[Tile::warps][Tile::marks_ways ? Tile::ways : 1];  ///< a bit for each lane whose key goes that way
+  };
 
   __device__ Key* keys() { return reinterpret_cast<Key*>(items); }
   __device__ Value* values() { return reinterpret_cast<Value*>(items + values_at); }
 
-  alignas(Key) alignas(Value) unsigned char items[item_bytes];  ///< as bytes, since they may have constructors
-  std::size_t shift[Tile::ways];                                ///< from a place in the tile to the place in the output
-  std::uint16_t warp_places[Tile::warps]
-                           [Tile::ways];  ///< first the warp's count for the way, then where those keys start
-  std::uint8_t ways[Tile::size];
+  union {
+    Ranking ranking;
+    /// As bytes, since they may have constructors.
+    alignas(Key) alignas(Value) unsigned char items[std::max(key_bytes, values_at + value_bytes)];
+  };
+  std::size_t shift[Tile::ways];  ///< from a place in the tile to the place in the output
 };
+
+/// Numbers of `Bits` bits, several to a register.
+template <unsigned Bits, unsigned Count>
+class Packed {
+ public:
+  /// Each may be set once.
+  __device__ __forceinline__ void set(unsigned i, unsigned number) {
+    words_[i / per_word] |= number << i % per_word * Bits;
+  }
+  __device__ __forceinline__ unsigned operator[](unsigned i) const {
+    return words_[i / per_word] >> i % per_word * Bits & ((1U << Bits) - 1);
+  }
+
+ private:
+  static constexpr unsigned per_word = 32 / Bits;
+  unsigned words_[ceil_div(Count, per_word)] = {};
+};
+
+/// How many of the warp's keys so far, in this call's earlier lanes too, go this way.
+template <class Tile>
+__device__ __forceinline__ unsigned rank_in_warp(unsigned way, std::uint16_t* counts, unsigned* marks) {
+  const unsigned lane = threadIdx.x % warp_lanes;
+  unsigned same = 0;
+  sync_lanes();
+  if constexpr (Tile::marks_ways) {
+    atomicOr(&marks[way], 1U << lane);
+    sync_lanes();
+    same = marks[way];
+  } else {
+    same = lanes_with_same_bits<Tile::bits>(way);
+  }
+  const unsigned rank = counts[way] + __popc(same & ((1U << lane) - 1));
+  sync_lanes();
+  if (same >> lane == 1) {
+    counts[way] = rank + 1;
+    if constexpr (Tile::marks_ways) marks[way] = 0;
+  }
+  return rank;
+}
+
+/// Turns each warp's counts into the places in the sorted tile where its keys of each way start.
+template <class Tile, class Arrays>
+__device__ __forceinline__ void place_warps(TileMemory<Tile, Arrays>& memory) {
+  auto& places = memory.ranking.places;
+  unsigned total = 0;
+  if (threadIdx.x < Tile::ways) {
+#pragma unroll
+    for (unsigned warp = 0; warp < Tile::warps; ++warp) total += places[warp][threadIdx.x];
+  }
+  unsigned place = sum_before_me<Tile::ways>(total);
+  if (threadIdx.x >= Tile::ways) return;
+  memory.shift[threadIdx.x] -= place;
+#pragma unroll
+  for (unsigned warp = 0; warp < Tile::warps; ++warp) {
+    const unsigned count = places[warp][threadIdx.x];
+    places[warp][threadIdx.x] = place;
+    place += count;
+  }
+}
 
 /// Moves `size` items from `first` on.
 template <bool Full, class Tile, class Arrays, class WayOf>
 __device__ __forceinline__ void move_tile(const Arrays& arrays, const SplitLayout& layout, const WayOf& way_of,
-                                          SortedTile<Tile, Arrays>& sorted, unsigned range, std::size_t first,
+                                          TileMemory<Tile, Arrays>& memory, unsigned range, std::size_t first,
                                           unsigned size) {
   constexpr unsigned ways = Tile::ways;
   constexpr bool values_beside = Arrays::has_values && !Tile::values_follow;
@@ -188,51 +257,35 @@ __device__ __forceinline__ void move_tile(const Arrays& arrays, const SplitLayou
   // While those loads are under way: where the tile's keys of this thread's way belong.
   const bool has_way = threadIdx.x < layout.ways;
   std::size_t goal = 0;
-  if (has_way)
+  if (has_way) {
     goal = layout.tally(threadIdx.x, range) + layout.tile_starts[std::size_t{blockIdx.x} * layout.ways + threadIdx.x];
+  }
   goal += sum_before_me<ways>(has_way ? layout.totals[threadIdx.x] : 0);
-  if (threadIdx.x < ways) sorted.shift[threadIdx.x] = goal;
+  if (threadIdx.x < ways) memory.shift[threadIdx.x] = goal;
 
-  std::uint16_t* warp_places = sorted.warp_places[warp];
-  for (unsigned way = lane; way < ways; way += warp_lanes) warp_places[way] = 0;
-  unsigned ranks[Tile::items];  // among the warp's keys of the same way, above the way itself
+  std::uint16_t* warp_places = memory.ranking.places[warp];
+  for (unsigned way = lane; way < ways; way += warp_lanes) {
+    warp_places[way] = 0;
+    if constexpr (Tile::marks_ways) memory.ranking.marks[warp][way] = 0;
+  }
+  unsigned ranks[Tile::items];  // each above its key's way
 #pragma unroll
   for (unsigned i = 0; i < Tile::items; ++i) {
     const unsigned way = Full || start + i * warp_lanes < size ? layout.clamp(way_of(keys[i])) : ways - 1;
-    const unsigned same = lanes_with_same_bits<Tile::bits>(way);
-    sync_lanes();
-    const unsigned rank = warp_places[way] + __popc(same & ((1U << lane) - 1));
-    sync_lanes();
-    if (same >> lane == 1) warp_places[way] = rank + 1;
-    ranks[i] = rank << Tile::bits | way;
+    ranks[i] = rank_in_warp<Tile>(way, warp_places, memory.ranking.marks[warp]) << Tile::bits | way;
   }
   __syncthreads();
-
-  unsigned total = 0;
-  if (threadIdx.x < ways) {
+  place_warps(memory);
+  __syncthreads();
+  Packed<16, Tile::items> places;
 #pragma unroll
-    for (unsigned each = 0; each < Tile::warps; ++each) total += sorted.warp_places[each][threadIdx.x];
-  }
-  unsigned place = sum_before_me<ways>(total);
-  if (threadIdx.x < ways) {
-    sorted.shift[threadIdx.x] -= place;
-#pragma unroll
-    for (unsigned each = 0; each < Tile::warps; ++each) {
-      const unsigned count = sorted.warp_places[each][threadIdx.x];
-      sorted.warp_places[each][threadIdx.x] = place;
-      place += count;
-    }
-  }
+  for (unsigned i = 0; i < Tile::items; ++i) places.set(i, warp_places[ranks[i] % ways] + ranks[i] / ways);
   __syncthreads();
 
 #pragma unroll
   for (unsigned i = 0; i < Tile::items; ++i) {
-    const unsigned way = ranks[i] % ways;
-    const unsigned to = warp_places[way] + ranks[i] / ways;
-    sorted.ways[to] = way;
-    sorted.keys()[to] = keys[i];
-    if constexpr (values_beside) sorted.values()[to] = values[i];
-    ranks[i] = to;
+    memory.keys()[places[i]] = keys[i];
+    if constexpr (values_beside) memory.values()[places[i]] = values[i];
   }
   if constexpr (Tile::values_follow) load_values(arrays.values);
   __syncthreads();
@@ -241,32 +294,40 @@ __device__ __forceinline__ void move_tile(const Arrays& arrays, const SplitLayou
 #pragma unroll
     for (unsigned i = 0; i < Tile::items; ++i) {
       const unsigned from = threadIdx.x + i * Tile::threads;
-      if (Full || from < size) move(from, sorted.shift[sorted.ways[from]] + from);
+      if (Full || from < size) move(i, from);
     }
   };
-  for_each_place([&](unsigned from, std::size_t to) {
-    arrays.keys_out[to] = sorted.keys()[from];
-    if constexpr (values_beside) arrays.values_out[to] = sorted.values()[from];
+  Packed<8, Tile::items> sorted_ways;
+  for_each_place([&](unsigned i, unsigned from) {
+    const auto key = memory.keys()[from];
+    const unsigned way = layout.clamp(way_of(key));
+    const std::size_t to = memory.shift[way] + from;
+    arrays.keys_out[to] = key;
+    if constexpr (values_beside) arrays.values_out[to] = memory.values()[from];
+    sorted_ways.set(i, way);
   });
   if constexpr (Tile::values_follow) {
     __syncthreads();
 #pragma unroll
-    for (unsigned i = 0; i < Tile::items; ++i) sorted.values()[ranks[i]] = values[i];
+    for (unsigned i = 0; i < Tile::items; ++i) memory.values()[places[i]] = values[i];
     __syncthreads();
-    for_each_place([&](unsigned from, std::size_t to) { arrays.values_out[to] = sorted.values()[from]; });
+    for_each_place([&](unsigned i, unsigned from) {
+      arrays.values_out[memory.shift[sorted_ways[i]] + from] = memory.values()[from];
+    });
   }
 }
 
 template <class Tile, class Arrays, class WayOf>
 __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     move_ways(const Arrays arrays, const SplitLayout layout, const WayOf way_of, const unsigned range_tiles) {
-  __shared__ SortedTile<Tile, Arrays> sorted;
+  extern __shared__ __align__(128) unsigned char tile_bytes[];
+  auto& memory = *reinterpret_cast<TileMemory<Tile, Arrays>*>(tile_bytes);
   const unsigned range = blockIdx.x / range_tiles;
   const std::size_t first = std::size_t{blockIdx.x} * Tile::size;
   if (first + Tile::size <= arrays.count) {
-    move_tile<true>(arrays, layout, way_of, sorted, range, first, Tile::size);
+    move_tile<true>(arrays, layout, way_of, memory, range, first, Tile::size);
   } else {
-    move_tile<false>(arrays, layout, way_of, sorted, range, first, arrays.count - first);
+    move_tile<false>(arrays, layout, way_of, memory, range, first, arrays.count - first);
   }
 }
 
@@ -294,8 +355,8 @@ void split_in_tiles(const Stream& stream, const Arrays& arrays, int ways, const 
                     arrays.count, layout, way_of);
   launch_split_pass(stream, sum_tallies<SplitLayout>, {layout.ways}, layout);
   state.mark_counted(stream);
-  launch_split_pass(stream, move_ways<Tile, Arrays, WayOf>, {tiles, Tile::threads}, arrays, layout, way_of,
-                    layout.range_size / Tile::size);
+  launch_split_pass(stream, move_ways<Tile, Arrays, WayOf>, {tiles, Tile::threads, sizeof(TileMemory<Tile, Arrays>)},
+                    arrays, layout, way_of, layout.range_size / Tile::size);
   state.mark_done(stream);
 }
 
