@@ -5,6 +5,7 @@
 // can access.
 
 #include <atomic>
+#include <climits>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -135,6 +136,8 @@ class DeviceImpl {
   virtual std::size_t free_bytes() = 0;
   /// The driver's name and version, for the tuner's key. Empty for a device that runs host code.
   [[nodiscard]] virtual std::string driver() const { return ""; }
+  /// How many streams, of all a GPU's partitions together, can run without waiting behind one another.
+  [[nodiscard]] virtual int independent_streams() const { return INT_MAX; }
   /// `owner` is another physical device of this back end.
   virtual bool has_peer_access_to(DeviceImpl& owner) = 0;
 

@@ -27,6 +27,7 @@ class GpuDevice final : public detail::DeviceImpl {
   std::size_t free_bytes() override { return gpu::free_bytes(*gpu_); }
 
   [[nodiscard]] std::string driver() const override { return gpu_->driver_version(); }
+  [[nodiscard]] int independent_streams() const override { return gpu_->independent_streams(); }
 
   bool has_peer_access_to(DeviceImpl& owner) override {
     int can = 0;

@@ -58,6 +58,7 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   /// Fills in the vendor-specific parts of `info`: the UUID, PCI address, kernel kind, compiler and libraries.
   virtual void describe(const api::Properties& properties, DeviceInfo& info) const = 0;
   [[nodiscard]] virtual std::string driver_version() const = 0;
+  [[nodiscard]] virtual int independent_streams() const { return INT_MAX; }
   /// All traits except `processors`, `bytes_per_second` and `cache_bytes`, which depend on the partition.
   [[nodiscard]] virtual detail::GpuTraits core_traits() const = 0;
   /// Divides all the multiprocessors into `count` partitions, as evenly as the driver allows. Throws InputError if

@@ -2,9 +2,21 @@
 
 #include <yoke/core/error.hpp>
 
+#include "runtime/backend.hpp"
 #include "stencil/run/executor.hpp"
 
 namespace yoke::detail {
+namespace {
+
+/// Whether each of the streams' devices on this one's GPU can have a second stream. If they shared hardware queues, one
+/// partition's edges would wait for another's interior, which costs far more than overlapping saves.
+bool has_room_for_edge_stream(const Device& device, const std::vector<Stream>& streams) {
+  const auto partitions = std::ranges::count_if(
+      streams, [&](const Stream& stream) { return &stream.device().impl().whole() == &device.impl().whole(); });
+  return partitions == 1 || 2 * partitions <= device.impl().independent_streams();
+}
+
+}  // namespace
 
 Executor::Executor(const BoundStep& step, PassPlan plan, const FusedKernels& kernels, const Model& model,
                    const StepOptions& options)
@@ -18,11 +30,13 @@ Executor::Executor(const BoundStep& step, PassPlan plan, const FusedKernels& ker
   for (const GatherAction& action : step.gathers) gathers_.emplace_back(action, *layouts_.front()->transport);
   step.team().processes().agree([&] {
     const bool urgent = model.high_priority || options.flags.use_hp_streams || options.flags.nop2p;
-    for (const Device& device : step.team().local_devices()) {
+    const Stream::Priority priority = urgent ? Stream::Priority::high : Stream::Priority::normal;
+    for (const Stream& main : streams_) {
+      const Device& device = main.device();
       marks_.emplace_back(device);
       if (!computes_edges_first(model, options.flags)) continue;
       edge_streams_.push_back(
-          {Stream(device, urgent ? Stream::Priority::high : Stream::Priority::normal), Event(device), Event(device)});
+          {has_room_for_edge_stream(device, streams_) ? Stream(device, priority) : main, Event(device), Event(device)});
     }
     for (const pass::Sweep& sweep : plan_.sweeps()) stages_.emplace_back(step, sweep, options, !scalars_);
     for (const PointAction& action : step.points) points_.emplace_back(action);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
@@ -78,6 +79,12 @@ void CudaGpu::describe(const api::Properties& properties, DeviceInfo& info) cons
   info.kernel_kind = KernelKind::cuda;
   info.kernel_compiler = "nvcc";
   info.libraries = GpuLibraries::cuda;
+}
+
+/// A process's streams share this many hardware queues to a GPU, and the driver has no call that reports it.
+int CudaGpu::independent_streams() const {
+  const char* const setting = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+  return setting != nullptr ? static_cast<int>(std::strtol(setting, nullptr, 10)) : 8;
 }
 
 /// The driver reports only a CUDA version. Its own release number is the suffix of its library's file name.

@@ -27,6 +27,7 @@ class CudaGpu final : public Gpu {
 
   void describe(const api::Properties& properties, DeviceInfo& info) const override;
   [[nodiscard]] std::string driver_version() const override;
+  [[nodiscard]] int independent_streams() const override;
   [[nodiscard]] detail::GpuTraits core_traits() const override;
   /// Each part is a green context.
   std::vector<Partition> split(int count) override;
