@@ -46,6 +46,7 @@ class JacobiBench {
       report(size, "float, random data", random_data<float>(context_.first_device(), size, false),
              {baselines<float>(size, false).front()});
     }
+    cube(context_.quick ? 24 : 1024);
   }
 
  private:
@@ -88,6 +89,18 @@ class JacobiBench {
                      {(free_before - free_bytes()) / (1 << 20)},
                      "MiB",
                      {{"three copies", 3.0 * size_ * size_ * sizeof(float) / (1 << 20)}}});
+  }
+
+  void cube(int side) const {
+    const Team team = context_.first_device();
+    const Grid<3> grid(team, {side, side, side});
+    Field<float> u(grid, "u");
+    const Reduction<double> change;
+    Step step({apps::relaxation(grid, u, change)});
+    context_.report({fmt::format("{}^3 float, random data", side),
+                     cell_rate(step, grid.interior(1).cells(), sweeps_ / 5, &change, [&] { randomise(u, team); }),
+                     "GCell/s",
+                     {{"copy ceiling", ceiling_ / (2 * sizeof(float)) * 1e-9}}});
   }
 
   template <class T>

@@ -106,6 +106,19 @@ TEST(WideGrid, JacobiMatchesTheOracleOnGpus) {
   }
 }
 
+/// A slab's two edges then share a launch.
+TEST(WideGrid, JacobiMatchesTheOracleOnGpusThatSweepEdgesFirst) {
+  if (backends().front().devices.empty()) GTEST_SKIP() << backends().front().reason;
+  for (const int tile : {0, 1000}) {
+    Trial trial = jacobi_trial(make_team(devices("gpu:0/3")), 301, 2001, 24);
+    trial.options.model = "multi_threaded_copy_overlap";
+    trial.options.tile = tile;
+    trial.steps = 51;
+    trial.stops = tile == 0;
+    EXPECT_EQ(run_trial(programs_2d().front(), trial), "") << "tile " << tile;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, RandomStencil, testing::ValuesIn(all_programs()),
                          [](const auto& test) { return test.param.name; });
 
@@ -194,6 +207,17 @@ TEST(RandomWiring, JacobiHasTheSameBitsUnderEveryPeerMatrixOfThreeAndSomeLarger)
   }
 }
 
+/// Tries a few random steps, until one is fused. A step may not be, as where a device's part is too thin.
+void expect_a_fused_step_right(const Venue& venue, std::uint64_t first_seed) {
+  int depth = 1;
+  for (std::uint64_t seed = first_seed; seed < first_seed + 3 && depth == 1; ++seed) {
+    const StepTrial trial = try_random_step(venue, seed);
+    EXPECT_EQ(trial.difference, "") << venue.options.model << ", seed " << seed;
+    depth = trial.depth;
+  }
+  if (venue.team.processes().rank() == 0) std::cout << "  a whole step at depth " << depth << '\n';
+}
+
 /// The whole matrix of models, flags and depths on the devices of YOKE_TEST_DEVICES, also under mpirun.
 /// YOKE_TEST_MODELS and YOKE_TEST_PROGRAMS keep those whose name holds them. "=mpi" keeps only that model.
 TEST(Matrix, EveryModelMatchesTheOracle) {
@@ -220,9 +244,9 @@ TEST(Matrix, EveryModelMatchesTheOracle) {
       if (scenario.name.find(setting("YOKE_TEST_PROGRAMS", "")) != std::string::npos)
         expect_right(scenario, team, variant, seed, 600);
     }
-    if (setting("YOKE_TEST_PROGRAMS", "").empty()) {
+    if (std::string("RandomStep").find(setting("YOKE_TEST_PROGRAMS", "")) != std::string::npos) {
       const StepOptions options{.model = std::string(variant.model->name), .flags = variant.flags};
-      EXPECT_EQ(try_random_step({team, options, 3'000}, ++seed).difference, "") << name;
+      expect_a_fused_step_right({team, options, 3'000}, ++seed);
     }
     for (const int depth : {1, 2, 5, 12}) {
       Trial trial = jacobi_trial(team, 100, 40, depth);

@@ -46,7 +46,7 @@ Depths gpu_depths(const StageKernels& stage, const Wiring& wiring, const Device&
 
 class GpuSweeper final : public Sweeper {
  public:
-  explicit GpuSweeper(const SweeperSetup& setup) : kernels_(setup.kernels) {
+  explicit GpuSweeper(const SweeperSetup& setup) : kernels_(setup.kernels), twin_distance_(setup.twin_distance) {
     const GpuKernels& gpu = gpu_kernels_of(*kernels_, setup.device);
     const bool by_cell =
         gpu.plain_by_cell.kernel.function != nullptr && footprint_of(*kernels_, setup.device).may_not_end;
@@ -71,24 +71,36 @@ class GpuSweeper final : public Sweeper {
   [[nodiscard]] std::ptrdiff_t items() const override {
     std::ptrdiff_t most = std::max({plain_.items, exact_.items, planes_.items});
     for (const Launch<RowTiling>& rows : rows_) most = std::max(most, rows.items);
-    return most;
+    return most * boxes();
   }
 
   void sweep(const Stream& stream, const SweepArgs& args, std::vector<MemoryAccess> /*others*/) const override {
-    if (args.sweeps == 1) return start(args.exact ? exact_ : plain_, stream, args);
+    if (args.sweeps == 1) return sweep_once(args.exact ? exact_ : plain_, stream, args);
     if (rows_.empty()) return start(planes_, stream, args);
-    start(rows_[args.sweeps - 2], stream, args);
+    start(rows_[args.sweeps - 2], stream, args, boxes());
   }
 
  private:
+  [[nodiscard]] unsigned boxes() const { return twin_distance_ == 0 ? 1 : 2; }
+
+  void sweep_once(Launch<PlainTiling> how, const Stream& stream, SweepArgs args) const {
+    start(how, stream, args);
+    if (twin_distance_ == 0) return;
+    how.tiling.origin[1] += twin_distance_;
+    args.work = args.work.with(1, args.work.begin[1] + twin_distance_, args.work.end[1] + twin_distance_);
+    if (args.partials != nullptr) args.partials += how.items;
+    start(how, stream, args);
+  }
+
   template <class Tiling>
-  void start(const Launch<Tiling>& how, const Stream& stream, const SweepArgs& args) const {
+  void start(const Launch<Tiling>& how, const Stream& stream, const SweepArgs& args, unsigned grid_rows = 1) const {
     std::array<void*, 3> arguments{kernels_->functor.get(), const_cast<SweepArgs*>(&args),
                                    const_cast<Tiling*>(&how.tiling)};
-    launch(stream, how.kernel, {how.blocks, 1, 1}, arguments);
+    launch(stream, how.kernel, {how.blocks, grid_rows, 1}, arguments);
   }
 
   std::shared_ptr<const StageKernels> kernels_;
+  int twin_distance_;
   Launch<PlainTiling> plain_;
   Launch<PlainTiling> exact_;
   Launch<PlaneTiling> planes_;
@@ -122,7 +134,8 @@ const SweeperKind& gpu_sweepers() {
           },
       .batch_cells_log2 = 33,
       .fused_batch_cells_log2 = 36,
-      .interior_waits_for_edges = true};
+      .interior_waits_for_edges = true,
+      .takes_twins = true};
   return kind;
 }
 

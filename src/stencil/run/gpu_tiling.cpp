@@ -22,10 +22,15 @@ int column_cells(const RowKernel& rows) { return warp_lanes * rows.width - 2 * q
 
 Launch<RowTiling> block_of(const RowKernel& rows, int links, int columns) {
   constexpr int alignment = 16;
-  const int threads = (links + 1) * columns * warp_lanes;
+  // Two movers would slow two of the four warp schedulers, and every barrier would wait for those. So a block that has
+  // its multiprocessor to itself gives each scheduler half a mover's work.
+  const bool is_alone = 2 * (links + 1) * columns > rows.warps;
+  const int movers = columns == 2 && is_alone && (links + 2) * columns <= rows.warps ? 2 : 1;
+  const int threads = (links + movers) * columns * warp_lanes;
   const int lanes = (columns * column_cells(rows) + 2 * quad_cells) / rows.width;
   const RowTiling tiling{.links = links,
                          .columns = columns,
+                         .movers = movers,
                          .buffers_offset = round_up(links * columns * warp_lanes * rows.widened_bytes, alignment),
                          .buffer_bytes = round_up(lanes * rows.record_bytes, alignment)};
   const std::size_t bytes = tiling.buffers_offset + (RowTiling::first_buffers + 2 * links) * tiling.buffer_bytes;
@@ -36,6 +41,7 @@ Launch<RowTiling> block_of(const RowKernel& rows, int links, int columns) {
 void lay_strips(RowTiling& tiling, const RowKernel& rows, const SweeperSetup& setup, int sweeps) {
   const SweepArgs& args = setup.geometry;
   const int radius = setup.kernels->operands.radius();
+  tiling.twin_distance = setup.twin_distance;
   tiling.origin_x = static_cast<int>(lane_start(args, args.work.begin[2]));
   tiling.rim_x = round_up(sweeps * radius, quad_cells);
   tiling.owned_x = tiling.columns * column_cells(rows) + 2 * quad_cells - 2 * tiling.rim_x;
@@ -58,7 +64,7 @@ void lay_strips(RowTiling& tiling, const RowKernel& rows, const SweeperSetup& se
     ++tiling.steady_strips;
   tiling.edge_strips = strips - tiling.steady_strips;
 
-  const int tested_column = ragged ? 200 : rows.width > quad_cells ? 70 : 30;
+  const int tested_column = ragged ? 200 : rows.width > quad_cells ? 45 : 30;
   tiling.steady_cost = 100;
   tiling.edge_cost = tiling.steady_cost + tested_column / tiling.columns;
   tiling.start_cost =
@@ -72,7 +78,8 @@ double share_strips(Launch<RowTiling>& launch, const RowKernel& rows, int togeth
   RowTiling& tiling = launch.tiling;
   const std::int64_t length = tiling.edge_strips * tiling.strip_length(tiling.edge_cost) +
                               tiling.steady_strips * tiling.strip_length(tiling.steady_cost);
-  tiling.share = ceil_div<std::int64_t>(length, std::int64_t{together} * processors);
+  const int slots = std::max(together * processors / (tiling.twin_distance == 0 ? 1 : 2), 1);
+  tiling.share = ceil_div<std::int64_t>(length, slots);
   launch.blocks = ceil_div(length, tiling.share);
   launch.items = std::ptrdiff_t{launch.blocks} * tiling.columns;
   const int warps = ceil_div(together * tiling.links * tiling.columns, schedulers);

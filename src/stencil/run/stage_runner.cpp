@@ -25,6 +25,16 @@ std::string describe(const OperandInfo& operand, int dimensions) {
   return fmt::format("{} of offsets ({})", kind, fmt::join(ranges, ", "));
 }
 
+/// If the first two pieces are equal edges, one above the other, removes the second and returns their distance.
+int drop_twin(std::vector<std::pair<bool, Box<3>>>& pieces) {
+  if (pieces.size() < 2 || !pieces[0].first || !pieces[1].first) return 0;
+  const Box<3> first = pieces[0].second;
+  const std::int64_t distance = pieces[1].second.begin[1] - first.begin[1];
+  if (pieces[1].second != first.with(1, first.begin[1] + distance, first.end[1] + distance)) return 0;
+  pieces.erase(pieces.begin() + 1);
+  return static_cast<int>(distance);
+}
+
 }  // namespace
 
 std::vector<std::pair<bool, Box<3>>> pieces_of(const Box<3>& work, const Box<3>& owned, const Index<3>& edges,
@@ -57,10 +67,13 @@ StageRunner::StageRunner(const BoundStep& step, const pass::Sweep& pass, const S
     // A `next` buffer must be written everywhere, also where it only keeps the old value.
     const Box<3>& owned = split.parts[step.team().first_local() + local];
     const Box<3> work = node_.operands.count(Role::next) > 0 && !pass.copies_back ? owned : owned & node_.box;
-    for (const auto& [is_edge, piece] : pieces_of(work, owned, pass.edges, step.graph.grids[node_.grid].extra)) {
+    auto pieces = pieces_of(work, owned, pass.edges, step.graph.grids[node_.grid].extra);
+    const SweeperKind& kind = sweepers_for(device);
+    int twin_distance = kind.takes_twins && pass.depth > 1 && step.graph.dimensions() == 2 ? drop_twin(pieces) : 0;
+    for (const auto& [is_edge, piece] : pieces) {
       on.args.work = piece;
-      auto sweeper = sweepers_for(device).make(
-          {action_.kernels, device, on.args, step.graph.dimensions(), options.checked, options.tile});
+      auto sweeper = kind.make({action_.kernels, device, on.args, step.graph.dimensions(), options.checked,
+                                options.tile, std::exchange(twin_distance, 0)});
       const std::ptrdiff_t items = sweeper->items();
       on.pieces.push_back({is_edge, piece, on.args.items, std::move(sweeper)});
       on.args.items += items;

@@ -35,6 +35,8 @@ struct SweeperSetup {
   int dimensions;
   bool checked;
   int tile;  ///< as in StepOptions
+  /// If not 0, each sweep also covers the twin of its work: an equal box, so many rows further on.
+  int twin_distance = 0;
 };
 
 /// The operations that differ between host, GPU and SYCL kernels.
@@ -53,6 +55,8 @@ struct SweeperKind {
   /// Whether a fused pass's interior must wait for its edges. A fused block occupies its multiprocessor for the whole
   /// pass, so if the interior started first, the edges and their exchange would be delayed until it ended.
   bool interior_waits_for_edges;
+  /// Whether a sweeper can take both edges of a slab. The two then warm up side by side, not one after the other.
+  bool takes_twins = false;
 };
 
 const SweeperKind& host_sweepers();

@@ -7,8 +7,8 @@
 //
 // A link's results are invalid in the outermost quad (four cells) at each side of the warp, and there the next link
 // reads what the neighbouring column wrote. So only the rim of the whole block grows with the depth, and more depth
-// takes more warps but no more registers per thread. One extra warp in each column, the mover, streams rows from and to
-// global memory, so that the links execute little besides the functor.
+// takes more warps but no more registers per thread. One or two extra warps in each column, the movers, stream rows
+// from and to global memory, so that the links execute little besides the functor.
 //
 //   memory -> mover -> link 0 -> link 1 -> ... -> mover -> memory
 
@@ -61,18 +61,24 @@ class RowLink {
     const int record = keep_in_register(column_.buffers + lane_ * Record::bytes);
     int in = inputs + skipped % 2 * bytes;
     int out = outputs + skipped % 2 * bytes;
+    constexpr int narrow_iterations = ceil_div(Chain::narrow_run, unroll);
+    int until_widening = narrow_iterations;
     const auto hand_over = [&] {
       in = in + bytes == outputs ? inputs : in + bytes;
       out = 2 * outputs + bytes - out;
       sync_warps();
+      // Within the loop, since leaving it would move the whole history to other registers and back.
+      if (P::reductions > 0 && --until_widening == 0) {
+        chain_.widen();
+        until_widening = narrow_iterations;
+      }
     };
 #pragma unroll
     for (int q = 0; q < Shape::quads; ++q) writes_[q] = keep_in_register(column_.writes(lane_ * Shape::quads + q)) != 0;
 
     idle_for(1 + link_ + skipped);
     for (int t = start; t < column_.last;) {
-      const int stop =
-          t < column_.storing ? column_.storing : min(t + round_up(Chain::narrow_run, unroll), column_.last);
+      const int stop = t < column_.storing ? column_.storing : column_.last;
 #pragma unroll 1
       for (; t < stop && (t < steady_begin || t >= steady_end); t += unroll) {
 #pragma unroll 1
@@ -127,19 +133,22 @@ __global__ void __launch_bounds__(Shape::threads, 1)
   // every link and every column.
   const int warp = threadIdx.x / warp_lanes;
   const int mover = warp - tiling.links * tiling.columns;
-  const int number = uniform(mover >= 0 ? mover : warp / tiling.links);
+  const int number = uniform(mover >= 0 ? mover % tiling.columns : warp / tiling.links);
   const int link = uniform(mover >= 0 ? -1 : (warp + number) % tiling.links);
 
   bool again = false;
   tiling.for_each_piece(blockIdx.x, [&](int strip, int first_period, int end_period) {
     const auto row = [&](int iteration) {
-      return min(static_cast<int>(args.work.begin[1]) + iteration * Shape::unroll, static_cast<int>(args.work.end[1]));
+      return min(static_cast<int>(args.work.begin[1]) + iteration * Shape::unroll, static_cast<int>(args.work.end[1])) +
+             static_cast<int>(blockIdx.y) * tiling.twin_distance;
     };
     const RowColumn<P, Shape> column(args, tiling, number, strip, row(first_period), row(end_period));
     if (link < 0) {
-      RowMover<P, Shape>(args, tiling, column).run();
+      const int duty = uniform(mover / tiling.columns);
+      RowMover<P, Shape>(args, tiling, column).run(duty == 0, duty == tiling.movers - 1);
     } else {
-      RowLink<P, Shape>(functor, args, tiling, column, link).run(blockIdx.x * tiling.columns + number, again);
+      const unsigned block = blockIdx.y * gridDim.x + blockIdx.x;
+      RowLink<P, Shape>(functor, args, tiling, column, link).run(block * tiling.columns + number, again);
     }
     again = true;
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-// The warp that feeds a column's first link from memory, and stores what leaves its last.
+// A warp that feeds a column's first link from memory, or stores what leaves its last, or does both.
 //
 // Neighbouring threads move neighbouring quads, whichever lanes those belong to, so that accesses coalesce. The links
 // wait for this warp at every barrier, so it only advances cursors and never recomputes an address.
@@ -38,11 +38,11 @@ class RowMover {
     to_ = row_offset(column.storing - column.lag) + x - args.stored.begin[2];
   }
 
-  __device__ __forceinline__ void run() {
+  __device__ __forceinline__ void run(bool loads, bool stores) {
     const int bytes = tiling_.buffer_bytes;
     const int first = column_.start(0);
 #pragma unroll 1
-    for (int buffer = 0; buffer < ahead; ++buffer) request(first + buffer * unroll, record_ + buffer * bytes);
+    for (int buffer = 0; loads && buffer < ahead; ++buffer) request(first + buffer * unroll, record_ + buffer * bytes);
 
     const int results = (RowTiling::first_buffers + 2 * (tiling_.links - 1)) * bytes;
     int in = ahead * bytes;
@@ -52,8 +52,8 @@ class RowMover {
     for (int t = first + ahead * unroll; done < column_.last; t += unroll, done += unroll) {
       wait_for_copies<ahead - 1>();
       sync_warps();
-      request(t, record_ + in);
-      if (done >= column_.storing) store(column_.last - done, record_ + out);
+      if (loads) request(t, record_ + in);
+      if (stores && done >= column_.storing) store(column_.last - done, record_ + out);
       in = in == ahead * bytes ? 0 : in + bytes;
       out = 2 * results + bytes - out;
     }

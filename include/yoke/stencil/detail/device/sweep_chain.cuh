@@ -96,6 +96,9 @@ class SweepChain {
   /// A rim may end within a wide lane, so each quad has its own tally. No cell then has to test whether it is owned.
   static constexpr int quads = ceil_div(width, quad_cells);
   static constexpr unsigned all_cells = (1U << rows * width) - 1;
+  /// A patch has more cells than a thread has predicate registers. So each row is summed apart, with a test for each
+  /// column, and the row is tested as its sum joins the tally.
+  static constexpr bool sums_by_row = planes && P::reductions > 0;
 
   template <int I>
   struct NoBorders {};
@@ -110,7 +113,7 @@ class SweepChain {
   static constexpr int axis = planes ? 0 : 1;
   static constexpr int lag = depth * radius;
   /// The number of slices after which `widen` must be called.
-  static constexpr int narrow_run = ceil_div(narrow_run_cells, width* rows / quads);
+  static constexpr int narrow_run = ceil_div(narrow_run_cells, sums_by_row ? rows : width / quads);
 
   struct Shared {
     PerOperand<BordersOf, typename P::Sequence> operands;
@@ -140,6 +143,7 @@ class SweepChain {
       computed_ |= (computed ? 1U : 0U) << cell;
       if (planes) masks_[cell] = keep_in_register(computed ? ~0 : 0);
     }
+    if constexpr (sums_by_row) find_counted_rows_and_columns();
     clear_tallies();
   }
 
@@ -234,6 +238,18 @@ class SweepChain {
     return quads == 1 ? all_cells : ((1U << quad_cells) - 1) << quad * quad_cells;
   }
   [[nodiscard]] __device__ __forceinline__ bool owns(int quad) const { return (owned_ & cells_of(quad)) != 0; }
+
+  __device__ __forceinline__ void find_counted_rows_and_columns() {
+    unsigned columns = 0;
+#pragma unroll
+    for (int j = 0; j < rows; ++j) {
+      const unsigned row = (computed_ & owned_) >> j * width & ((1U << width) - 1);
+      counts_row_[j] = keep_in_register(row != 0) != 0;
+      columns |= row;
+    }
+#pragma unroll
+    for (int i = 0; i < width; ++i) counts_column_[i] = keep_in_register(has(columns, i)) != 0;
+  }
 
   [[nodiscard]] __device__ __forceinline__ bool counts_whole_quads() const {
     bool whole = true;
@@ -348,11 +364,31 @@ class SweepChain {
             set_quad(newest<I>(j), quad, load_constant_lane<width / quads>(coefficient<I, tests>(slice, j, quad)));
         }
       });
+      constexpr bool by_column = sums_by_row && tests == Tests::cells;
+      tally_row(s, !by_column || counts_row_[j], [&] {
 #pragma unroll
-      for (int i = 0; i < width; ++i) {
-        compute<tests>(s, slice, j, i, has(computed, j * width + i), has(counted, j * width + i));
-      }
+        for (int i = 0; i < width; ++i) {
+          const int cell = j * width + i;
+          compute<tests>(s, slice, j, i, has(computed, cell), by_column ? counts_column_[i] : has(counted, cell));
+        }
+      });
     }
+  }
+
+  template <class F>
+  __device__ __forceinline__ void tally_row(int s, bool counted, F compute_row) {
+    if constexpr (!sums_by_row) return compute_row();
+    Tally(&tallies)[P::tallies] = tallies_[s][0];
+    Tally before[P::tallies];
+    for_each_reduction<P>([&](int r, ReduceOp op) {
+      before[r] = tallies[r];
+      if (adds(op)) tallies[r].narrow = -0.0F;
+    });
+    compute_row();
+    for_each_reduction<P>([&](int r, ReduceOp op) {
+      if (adds(op)) tallies[r].narrow += before[r].narrow;
+      tallies[r] = select(counted, tallies[r], before[r]);
+    });
   }
 
   template <Tests tests>
@@ -383,7 +419,7 @@ class SweepChain {
     });
     if (!branches || computed) call(functor_, cell);
     // A rim's cells may hold invalid values, so stray reads there are not reported.
-    if (stray != 0 && counted && has(owned_, j * width + i)) stray_ = stray;
+    if (stray != 0 && computed && counted && has(owned_, j * width + i)) stray_ = stray;
     for_each_evolving<P>([&]<int I>(Int<I>) {
       auto& result = newest<I>(j).cells[i];
       const auto& centre = registers_.template at<I>().history[s][radius][side + j][radius + i];
@@ -408,6 +444,8 @@ class SweepChain {
   unsigned stray_ = 0;
   /// Repeats `computed_` as a word for each cell, because a patch has more cells than a thread has predicate registers.
   unsigned masks_[rows * width];
+  bool counts_row_[rows];
+  bool counts_column_[width];
   PerOperand<Registers, typename P::Sequence> registers_{};
   Tally tallies_[depth][quads][P::tallies];
 };

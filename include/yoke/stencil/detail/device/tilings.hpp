@@ -25,12 +25,14 @@ struct RowTiling {
 
   int links;
   int columns;
+  int movers;          ///< in each column: one that loads and stores, or one for each
   int buffers_offset;  ///< in shared memory
   int buffer_bytes;
   int origin_x;
   int rim_x;    ///< the cells that a block computes on each side of its strip
   int owned_x;  ///< the width of a strip
   int iterations;
+  int twin_distance;  ///< the rows from the work to its twin, which a second row of blocks takes
 
   /// Steady strips are those in which no cell needs a test. They start at strip `steady_begin`, and come last on the
   /// line.
