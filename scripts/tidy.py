@@ -22,6 +22,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CLANG = "clang++-22"
 TIDY = "clang-tidy-22"
 HEADERS = (".hpp", ".cuh")
+STARTED = time.time()  # a file that is edited later may no longer have the digest that was taken
 
 Outcome = Literal["passed", "unchanged", "failed", "unrelated"]
 
@@ -119,7 +120,6 @@ def check(source: Path, flags: list[str], wanted: set[Path], cache: Path) -> Out
         if earlier.name == fingerprint([ROOT / name for name in earlier.read_text().splitlines()]):
             return "unchanged"
 
-    started = time.time()
     with tempfile.NamedTemporaryFile("r") as rule:
         command = [TIDY, "--quiet", str(source), "--", *flags, f"-Wp,-MD,{rule.name}"]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -127,7 +127,7 @@ def check(source: Path, flags: list[str], wanted: set[Path], cache: Path) -> Out
             print(result.stdout or result.stderr, flush=True)
             return "failed"
         inputs = prerequisites(Path(rule.name).read_text())
-    if all(file.stat().st_mtime < started for file in inputs):
+    if all(file.stat().st_mtime < STARTED for file in inputs):
         passes.mkdir(exist_ok=True)
         (passes / fingerprint(inputs)).write_text("\n".join(map(str, inputs)).replace(f"{ROOT}/", ""))
     return "passed"

@@ -8,8 +8,8 @@
 namespace yoke::detail {
 namespace {
 
-/// Whether each of the streams' devices on this one's GPU can have a second stream. If they shared hardware queues, one
-/// partition's edges would wait for another's interior, which costs far more than overlapping saves.
+/// Whether the GPU has enough hardware queues to give each of its partitions a second stream. If they shared queues,
+/// one partition's edges would wait for another's interior, which costs far more than overlapping saves.
 bool has_room_for_edge_stream(const Device& device, const std::vector<Stream>& streams) {
   const auto partitions = std::ranges::count_if(
       streams, [&](const Stream& stream) { return &stream.device().impl().whole() == &device.impl().whole(); });

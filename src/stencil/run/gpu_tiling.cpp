@@ -22,8 +22,8 @@ int column_cells(const RowKernel& rows) { return warp_lanes * rows.width - 2 * q
 
 Launch<RowTiling> block_of(const RowKernel& rows, int links, int columns) {
   constexpr int alignment = 16;
-  // Two movers would slow two of the four warp schedulers, and every barrier would wait for those. So a block that has
-  // its multiprocessor to itself gives each scheduler half a mover's work.
+  // With one mover in each of two columns, only two of the four warp schedulers would do the moving, and every barrier
+  // would wait for them. So a block that has its multiprocessor to itself gives loading and storing a warp each.
   const bool is_alone = 2 * (links + 1) * columns > rows.warps;
   const int movers = columns == 2 && is_alone && (links + 2) * columns <= rows.warps ? 2 : 1;
   const int threads = (links + movers) * columns * warp_lanes;

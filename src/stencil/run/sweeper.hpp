@@ -35,7 +35,7 @@ struct SweeperSetup {
   int dimensions;
   bool checked;
   int tile;  ///< as in StepOptions
-  /// If not 0, each sweep also covers the twin of its work: an equal box, so many rows further on.
+  /// If not 0, each sweep also covers the twin of its work: an equal box, so many rows further on. Only in 2D.
   int twin_distance = 0;
 };
 

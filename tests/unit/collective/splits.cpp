@@ -25,4 +25,13 @@ void split(const SplitCall& call, const std::uint8_t* keys, std::uint8_t* keys_o
   multisplit(call.stream, call.count, keys, keys_out, call.ways, Remainder{call.modulus}, call.scratch);
 }
 
+template <class Value>
+void split_bytes(const SplitCall& call, const std::uint8_t* keys, const Value* values, std::uint8_t* keys_out,
+                 Value* values_out) {
+  multisplit(call.stream, call.count, keys, values, keys_out, values_out, call.ways, Remainder{call.modulus},
+             call.scratch);
+}
+template void split_bytes(const SplitCall&, const std::uint8_t*, const Halves<3>*, std::uint8_t*, Halves<3>*);
+template void split_bytes(const SplitCall&, const std::uint8_t*, const Halves<8>*, std::uint8_t*, Halves<8>*);
+
 }  // namespace yoke::test
