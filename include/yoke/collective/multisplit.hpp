@@ -19,7 +19,7 @@
 
 namespace yoke {
 
-/// The scratch memory of multisplits on one device, and the counts of the latest. On a GPU it starts at 9 MiB, and
+/// The scratch memory of multisplits on one device, and the counts of the latest. On a GPU it starts at 3 MiB, and
 /// grows by about a byte for each way and thousand keys; the host then waits for the last multisplit.
 class MultisplitScratch {
  public:

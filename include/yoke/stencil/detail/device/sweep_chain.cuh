@@ -375,6 +375,7 @@ class SweepChain {
     }
   }
 
+  /// Computes a row, and keeps its terms only if it is counted. A patch's lane is a single quad.
   template <class F>
   __device__ __forceinline__ void tally_row(int s, bool counted, F compute_row) {
     if constexpr (!sums_by_row) return compute_row();
