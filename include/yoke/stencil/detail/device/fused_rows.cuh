@@ -21,9 +21,6 @@ class RowLink {
   using Chain = SweepChain<P, Shape>;
   using Record = RowRecord<P, Shape>;
   static constexpr int unroll = Shape::unroll;
-  static constexpr bool has_sums = P::operands.sums() > 0;
-  /// The rows between two widenings of a count, which unlike a sum is exact in float up to 2^24.
-  static constexpr int counting_run = round_up(4096, unroll);
   static_assert(Chain::lag <= quad_cells);
 
  public:
@@ -71,7 +68,7 @@ class RowLink {
       out = 2 * outputs + bytes - out;
       sync_warps();
       // Within the loop, since leaving it would move the whole history to other registers and back.
-      if (has_sums && --until_widening == 0) {
+      if (P::reductions > 0 && --until_widening == 0) {
         chain_.widen();
         until_widening = narrow_iterations;
       }
@@ -81,7 +78,7 @@ class RowLink {
 
     idle_for(1 + link_ + skipped);
     for (int t = start; t < column_.last;) {
-      const int stop = t < column_.storing ? column_.storing : min(t + counting_run, column_.last);
+      const int stop = t < column_.storing ? column_.storing : column_.last;
 #pragma unroll 1
       for (; t < stop && (t < steady_begin || t >= steady_end); t += unroll) {
 #pragma unroll 1
