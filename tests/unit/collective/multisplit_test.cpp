@@ -53,11 +53,12 @@ std::vector<std::size_t> expected_order(const std::vector<Key>& keys, const Spli
   return order;
 }
 
+template <class Key, class Value>
 void check_pairs(const SplitCall& call) {
-  const Array<std::uint32_t> keys(call.stream, call.count, 1);
-  const Array<std::uint32_t> values(call.stream, call.count, 2);
-  Array<std::uint32_t> keys_out(call.stream, call.count, 3);
-  Array<std::uint32_t> values_out(call.stream, call.count, 4);
+  const Array<Key> keys(call.stream, call.count, 1);
+  const Array<Value> values(call.stream, call.count, 2);
+  Array<Key> keys_out(call.stream, call.count, 3);
+  Array<Value> values_out(call.stream, call.count, 4);
   split(call, keys.data(), values.data(), keys_out.data(), values_out.data());
   const auto order = expected_order(keys.host, call);
   EXPECT_TRUE(keys_out.holds(keys.host, order));
@@ -83,18 +84,6 @@ void check_bytes(const SplitCall& call) {
   EXPECT_TRUE(keys_out.holds(keys.host, expected_order(keys.host, call)));
 }
 
-template <class Value>
-void check_wide_values(const SplitCall& call) {
-  const Array<std::uint8_t> keys(call.stream, call.count, 10);
-  const Array<Value> values(call.stream, call.count, 11);
-  Array<std::uint8_t> keys_out(call.stream, call.count, 12);
-  Array<Value> values_out(call.stream, call.count, 13);
-  split_bytes(call, keys.data(), values.data(), keys_out.data(), values_out.data());
-  const auto order = expected_order(keys.host, call);
-  EXPECT_TRUE(keys_out.holds(keys.host, order));
-  EXPECT_TRUE(values_out.holds(values.host, order));
-}
-
 void check_device(const Device& device) {
   const Stream stream(device);
   MultisplitScratch scratch(device);
@@ -102,8 +91,8 @@ void check_device(const Device& device) {
     // A modulus below the number of ways leaves some empty, and 1 sends every key the same way.
     for (const auto& [ways, modulus] : {std::pair{1, 1U}, {3, 3U}, {8, 8U}, {8, 1U}, {9, 7U}, {40, 1U}, {256, 256U}}) {
       SCOPED_TRACE(testing::Message() << count << " keys, " << ways << " ways, modulus " << modulus);
-      for (const auto check :
-           {check_pairs, check_positions, check_bytes, check_wide_values<Halves<3>>, check_wide_values<Halves<8>>})
+      for (const auto check : {check_pairs<std::uint32_t, std::uint32_t>, check_positions, check_bytes,
+                               check_pairs<std::uint8_t, Halves<3>>, check_pairs<std::uint8_t, Halves<8>>})
         check({stream, scratch, count, ways, modulus});
     }
   }
@@ -127,8 +116,9 @@ TEST(Multisplit, IsStableOnAGpu) {
   const Device device = devices("gpu").front();
   check_device(device);
   MultisplitScratch scratch(device);
-  for (const int ways : {8, 200})  // with several tiles to a range
-    check_pairs({Stream(device), scratch, 17'000'001, ways, static_cast<unsigned>(ways)});
+  for (const int ways : {8, 200}) {  // with several tiles to a range
+    check_pairs<std::uint32_t, std::uint32_t>({Stream(device), scratch, 17'000'001, ways, static_cast<unsigned>(ways)});
+  }
 }
 
 TEST(Multisplit, ScratchOrdersItsUsesAcrossStreams) {

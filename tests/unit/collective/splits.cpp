@@ -10,11 +10,14 @@ struct Remainder {
 
 }  // namespace
 
-void split(const SplitCall& call, const std::uint32_t* keys, const std::uint32_t* values, std::uint32_t* keys_out,
-           std::uint32_t* values_out) {
+template <class Key, class Value>
+void split(const SplitCall& call, const Key* keys, const Value* values, Key* keys_out, Value* values_out) {
   multisplit(call.stream, call.count, keys, values, keys_out, values_out, call.ways, Remainder{call.modulus},
              call.scratch);
 }
+template void split(const SplitCall&, const std::uint32_t*, const std::uint32_t*, std::uint32_t*, std::uint32_t*);
+template void split(const SplitCall&, const std::uint8_t*, const Halves<3>*, std::uint8_t*, Halves<3>*);
+template void split(const SplitCall&, const std::uint8_t*, const Halves<8>*, std::uint8_t*, Halves<8>*);
 
 void split(const SplitCall& call, const std::uint64_t* keys, std::uint64_t* keys_out, std::uint32_t* positions_out) {
   multisplit(call.stream, call.count, keys, Positions{}, keys_out, positions_out, call.ways, Remainder{call.modulus},
@@ -24,14 +27,5 @@ void split(const SplitCall& call, const std::uint64_t* keys, std::uint64_t* keys
 void split(const SplitCall& call, const std::uint8_t* keys, std::uint8_t* keys_out) {
   multisplit(call.stream, call.count, keys, keys_out, call.ways, Remainder{call.modulus}, call.scratch);
 }
-
-template <class Value>
-void split_bytes(const SplitCall& call, const std::uint8_t* keys, const Value* values, std::uint8_t* keys_out,
-                 Value* values_out) {
-  multisplit(call.stream, call.count, keys, values, keys_out, values_out, call.ways, Remainder{call.modulus},
-             call.scratch);
-}
-template void split_bytes(const SplitCall&, const std::uint8_t*, const Halves<3>*, std::uint8_t*, Halves<3>*);
-template void split_bytes(const SplitCall&, const std::uint8_t*, const Halves<8>*, std::uint8_t*, Halves<8>*);
 
 }  // namespace yoke::test

@@ -18,17 +18,13 @@ struct SplitCall {
   unsigned modulus;
 };
 
-void split(const SplitCall& call, const std::uint32_t* keys, const std::uint32_t* values, std::uint32_t* keys_out,
-           std::uint32_t* values_out);
-void split(const SplitCall& call, const std::uint64_t* keys, std::uint64_t* keys_out, std::uint32_t* positions_out);
-void split(const SplitCall& call, const std::uint8_t* keys, std::uint8_t* keys_out);
-
 template <std::size_t Count>
 using Halves = std::array<std::uint16_t, Count>;
 
-/// For values of three and of eight halves.
-template <class Value>
-void split_bytes(const SplitCall& call, const std::uint8_t* keys, const Value* values, std::uint8_t* keys_out,
-                 Value* values_out);
+/// For the pairs of types that splits.cpp instantiates.
+template <class Key, class Value>
+void split(const SplitCall& call, const Key* keys, const Value* values, Key* keys_out, Value* values_out);
+void split(const SplitCall& call, const std::uint64_t* keys, std::uint64_t* keys_out, std::uint32_t* positions_out);
+void split(const SplitCall& call, const std::uint8_t* keys, std::uint8_t* keys_out);
 
 }  // namespace yoke::test
