@@ -32,6 +32,22 @@ struct SquaresInPlace {
   }
 };
 
+struct RepeatTerms {
+  YOKE_FUNCTION void operator()(Star<float, 1> u, Out<float> next, Count positive, Sum<double> sum) const {
+    for (int term = 0; term < repeats; ++term) {
+      positive.add(u(0) > 0);
+      sum.add_square(u(0));
+    }
+    next = u(0, 1);
+  }
+};
+
+struct CountUp {
+  YOKE_FUNCTION void operator()(int times, Count count) const {
+    for (int term = 0; term < times; ++term) count.add();
+  }
+};
+
 struct Integers {
   YOKE_FUNCTION void operator()(std::int64_t u, Sum<std::int64_t> sum, Max<std::int64_t> most) const {
     sum.add(u);
@@ -67,6 +83,15 @@ Action squares(const Grid<2>& grid, const Field<float>& u, const Reduction<doubl
 
 Action squares_in_place(const Grid<2>& grid, const Field<float>& u, const Reduction<double>& sum) {
   return stage(grid.whole(), SquaresInPlace{}, u, sum);
+}
+
+Action repeat_terms(const Grid<2>& grid, const Field<float>& u, const Reduction<std::int64_t>& positive,
+                    const Reduction<double>& sum) {
+  return stage(grid.whole(), RepeatTerms{}, u, next(u), positive, sum);
+}
+
+Action count_up(const Grid<2>& grid, const Field<int>& times, const Reduction<std::int64_t>& count) {
+  return stage(grid.whole(), CountUp{}, times, count);
 }
 
 Action integers(const Grid<2>& grid, const Field<std::int64_t>& u, const Reduction<std::int64_t>& sum,

@@ -15,6 +15,12 @@ Action diagonal(const Grid<3>& grid, const Field<float>& u);
 /// Copies u, and sums its squares.
 Action squares(const Grid<2>& grid, const Field<float>& u, const Reduction<double>& sum);
 Action squares_in_place(const Grid<2>& grid, const Field<float>& u, const Reduction<double>& sum);
+/// Moves u one cell along x. `repeats` times a cell, it counts the cell if that is positive, and adds its square.
+Action repeat_terms(const Grid<2>& grid, const Field<float>& u, const Reduction<std::int64_t>& positive,
+                    const Reduction<double>& sum);
+inline constexpr int repeats = 2000;
+/// Counts each cell as many times as it says.
+Action count_up(const Grid<2>& grid, const Field<int>& times, const Reduction<std::int64_t>& count);
 Action integers(const Grid<2>& grid, const Field<std::int64_t>& u, const Reduction<std::int64_t>& sum,
                 const Reduction<std::int64_t>& most);
 /// Adds `amount` to u, and six terms a cell to the sum: one each of 1 to 6 times the new value.

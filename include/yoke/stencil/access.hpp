@@ -76,12 +76,20 @@ class OtherGrid {
   ShapeCheck check_;
 };
 
-/// Where the terms of one reduction go. All members but `tally` are constants once the functor is inlined.
+/// Where the terms of one reduction go. Most of it folds away once the functor is inlined.
 struct TermSink {
   Tally* tally;
   CellTerms* exact;  ///< if set, a sum's terms go here instead
   /// Squares of floats may be summed in float. The library repeats the pass in double if that overflows or underflows.
   bool narrow_squares;
+  bool* added_narrow;  ///< whether this cell has put a term in `tally->narrow`
+
+  /// True once for each cell. Kernels bound a float tally by counting cells, so further terms must go to the double.
+  [[nodiscard]] YOKE_FUNCTION bool claim_narrow() const {
+    const bool is_first = !*added_narrow;
+    *added_narrow = true;
+    return is_first;
+  }
 };
 
 template <class T, ReduceOp Op>
@@ -188,9 +196,10 @@ class Sum {
     add(static_cast<double>(low));
   }
 
-  /// Adds `root * root`, which in a fused pass takes a single instruction.
+  /// Adds `root * root`, which in a fused pass takes a single instruction for a cell's first square.
   YOKE_FUNCTION void add_square(float root) const {
-    if (!sink_.narrow_squares || !std::is_floating_point_v<T>) return add_square(static_cast<double>(root));
+    if (!sink_.narrow_squares || !std::is_floating_point_v<T> || !sink_.claim_narrow())
+      return add_square(static_cast<double>(root));
     sink_.tally->narrow = std::fma(root, root, sink_.tally->narrow);
   }
   YOKE_FUNCTION void add_square(double root) const {
@@ -211,12 +220,18 @@ using Max = detail::Extreme<T, detail::ReduceOp::max>;
 /// Counts into a `Reduction<std::int64_t>`.
 class Count {
  public:
-  YOKE_FUNCTION explicit Count(const detail::TermSink& sink) : tally_(sink.tally) {}
+  YOKE_FUNCTION explicit Count(const detail::TermSink& sink) : sink_(sink) {}
 
-  YOKE_FUNCTION void add(bool counted = true) const { tally_->narrow += counted ? 1.0F : 0.0F; }
+  YOKE_FUNCTION void add(bool counted = true) const {
+    if (sink_.claim_narrow()) {
+      sink_.tally->narrow += counted ? 1.0F : 0.0F;
+    } else {
+      sink_.tally->wide += counted ? 1.0 : 0.0;
+    }
+  }
 
  private:
-  detail::Tally* tally_;
+  detail::TermSink sink_;
 };
 
 }  // namespace yoke

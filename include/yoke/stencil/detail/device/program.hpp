@@ -81,6 +81,7 @@ struct Cell {
   /// compiler vectorises those reads only if it is told both.
   bool halves_x = false;
   std::int64_t half_x = 0;
+  mutable bool added_narrow[P::tallies] = {};  ///< see TermSink
 };
 
 template <class T>
@@ -131,7 +132,8 @@ YOKE_FUNCTION decltype(auto) argument(const Cell<P>& cell) {
   } else if constexpr (O::role == Role::step) {
     return StepNumber{cell.step};
   } else {
-    return Parameter(TermSink{cell.tallies + slot, cell.exact ? cell.exact + slot : nullptr, cell.narrow_squares});
+    return Parameter(TermSink{cell.tallies + slot, cell.exact ? cell.exact + slot : nullptr, cell.narrow_squares,
+                              cell.added_narrow + slot});
   }
 }
 

@@ -38,7 +38,7 @@ YOKE_FUNCTION constexpr Partial combine(ReduceOp op, Partial a, Partial b) {
   return {combine(op, a.value, b.value), a.magnitude + b.magnitude};
 }
 
-/// About this many cells feed a float sum before it moves to double, which bounds the sum's relative error.
+/// About this many cells feed a float sum, a term each, before it moves to double. That bounds its relative error.
 inline constexpr int narrow_run_cells = 64;
 
 /// One thread's running reduction. A functor touches only some members, and the compiler drops the rest.
