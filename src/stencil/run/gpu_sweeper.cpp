@@ -83,11 +83,14 @@ class GpuSweeper final : public Sweeper {
  private:
   [[nodiscard]] unsigned boxes() const { return twin_distance_ == 0 ? 1 : 2; }
 
-  void sweep_once(Launch<PlainTiling> how, const Stream& stream, SweepArgs args) const {
+  void sweep_once(const Launch<PlainTiling>& how, const Stream& stream, const SweepArgs& args) const {
     start(how, stream, args);
-    if (twin_distance_ == 0) return;
+    if (twin_distance_ != 0) sweep_twin_once(how, stream, args);
+  }
+
+  void sweep_twin_once(Launch<PlainTiling> how, const Stream& stream, SweepArgs args) const {
     how.tiling.origin[1] += twin_distance_;
-    args.work = args.work.with(1, args.work.begin[1] + twin_distance_, args.work.end[1] + twin_distance_);
+    args.work = args.work.shifted({0, twin_distance_, 0});
     if (args.partials != nullptr) args.partials += how.items;
     start(how, stream, args);
   }

@@ -30,7 +30,7 @@ int drop_twin(std::vector<std::pair<bool, Box<3>>>& pieces) {
   if (pieces.size() < 2 || !pieces[0].first || !pieces[1].first) return 0;
   const Box<3> first = pieces[0].second;
   const std::int64_t distance = pieces[1].second.begin[1] - first.begin[1];
-  if (pieces[1].second != first.with(1, first.begin[1] + distance, first.end[1] + distance)) return 0;
+  if (pieces[1].second != first.shifted({0, distance, 0})) return 0;
   pieces.erase(pieces.begin() + 1);
   return static_cast<int>(distance);
 }
