@@ -46,7 +46,7 @@ Recipe rows_recipe(const GeneratedFunctor& functor, bool wide) {
   return {wide ? "RowShapes<W>::Wide" : "RowShapes<W>::Narrow",
           "fused_rows<W, Chosen>",
           {"Chosen::depth", "Chosen::unroll", "Chosen::threads / warp_lanes", "Chosen::width",
-           "RowRecord<W, Chosen>::bytes", "sizeof(SweepChain<W, Chosen>::Widened)"},
+           "RowRecord<W, Chosen>::bytes", "sizeof(WidenedSums<W, Chosen>)"},
           spills ? "--ptxas-options=--register-usage-level=10" : ""};
 }
 

@@ -17,7 +17,7 @@ RowKernel row_kernel() {
           .warps = Shape::threads / warp_lanes,
           .width = Shape::width,
           .record_bytes = RowRecord<P, Shape>::bytes,
-          .widened_bytes = sizeof(typename SweepChain<P, Shape>::Widened)};
+          .widened_bytes = sizeof(WidenedSums<P, Shape>)};
 }
 
 template <class P, class Shape>

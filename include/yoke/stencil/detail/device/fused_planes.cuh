@@ -34,7 +34,7 @@ class Patch {
   static constexpr int unroll = Shape::unroll;
   static constexpr int ahead = unroll - 1;
   static constexpr unsigned whole_lane = (1U << width) - 1;
-  static constexpr int run_planes = P::reductions > 0 ? round_up(Chain::narrow_run, unroll) : 48;
+  static constexpr int run_planes = P::reductions > 0 ? round_up(ChainTallies<P, Shape>::narrow_run, unroll) : 48;
   static constexpr int paced_planes = round_up(48, run_planes);  ///< between two waits for the neighbours
   static_assert(P::radius == 1);
 
@@ -58,7 +58,7 @@ class Patch {
   struct Shared {
     PerOperand<ArrivingOf, typename P::Sequence> arriving;
     typename Chain::Shared chain;
-    typename Chain::Widened widened[Shape::threads];
+    WidenedSums<P, Shape> widened[Shape::threads];
   };
 
   /// The block owns the planes from `begin` to `end` of the patch that starts at `top` and `left`.
@@ -119,9 +119,9 @@ class Patch {
         for (int phase = 0; phase < unroll; ++phase) advance<Tests::cells>(t + phase, phase, stores);
       }
       if (t == storing && !starts_grid) {
-        chain_.clear_tallies();
+        chain_.restart_tallies();
       } else {
-        chain_.widen();
+        chain_.tallies().widen();
       }
     }
     keep_pace(0);

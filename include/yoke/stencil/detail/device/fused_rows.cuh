@@ -21,6 +21,11 @@ class RowLink {
   using Chain = SweepChain<P, Shape>;
   using Record = RowRecord<P, Shape>;
   static constexpr int unroll = Shape::unroll;
+  static constexpr int narrow_iterations = ceil_div(ChainTallies<P, Shape>::narrow_run, unroll);
+  /// Leaving the loop to widen moves the whole history to other registers and back. A sum of floats saves more by
+  /// staying within it than the test costs, and a count, as measured on bytes, does not.
+  static constexpr bool widens_in_loop = P::operands.sums() > 0;
+  static constexpr bool widens_after_loop = P::reductions > 0 && !widens_in_loop;
   static_assert(Chain::lag <= quad_cells);
 
  public:
@@ -30,7 +35,7 @@ class RowLink {
         column_(column),
         link_(link),
         lane_(threadIdx.x % warp_lanes),
-        chain_(functor, args, nullptr, reinterpret_cast<typename Chain::Widened*>(block_memory())[threadIdx.x],
+        chain_(functor, args, nullptr, reinterpret_cast<WidenedSums<P, Shape>*>(block_memory())[threadIdx.x],
                args.sweeps - (tiling.links - link) * Shape::depth, 0, column.x + lane_ * Shape::width,
                cells_within<Shape::width>(column.x + lane_ * Shape::width, column.owned_begin, column.owned_end)) {}
 
@@ -61,15 +66,13 @@ class RowLink {
     const int record = keep_in_register(column_.buffers + lane_ * Record::bytes);
     int in = inputs + skipped % 2 * bytes;
     int out = outputs + skipped % 2 * bytes;
-    constexpr int narrow_iterations = ceil_div(Chain::narrow_run, unroll);
     int until_widening = narrow_iterations;
     const auto hand_over = [&] {
       in = in + bytes == outputs ? inputs : in + bytes;
       out = 2 * outputs + bytes - out;
       sync_warps();
-      // Within the loop, since leaving it would move the whole history to other registers and back.
-      if (P::reductions > 0 && --until_widening == 0) {
-        chain_.widen();
+      if (widens_in_loop && --until_widening == 0) {
+        chain_.tallies().widen();
         until_widening = narrow_iterations;
       }
     };
@@ -78,7 +81,8 @@ class RowLink {
 
     idle_for(1 + link_ + skipped);
     for (int t = start; t < column_.last;) {
-      const int stop = t < column_.storing ? column_.storing : column_.last;
+      const int run_end = widens_after_loop ? min(t + narrow_iterations * unroll, column_.last) : column_.last;
+      const int stop = t < column_.storing ? column_.storing : run_end;
 #pragma unroll 1
       for (; t < stop && (t < steady_begin || t >= steady_end); t += unroll) {
 #pragma unroll 1
@@ -93,9 +97,9 @@ class RowLink {
         hand_over();
       }
       if (t == column_.storing && !column_.starts_grid) {
-        chain_.clear_tallies();
+        chain_.restart_tallies();
       } else {
-        chain_.widen();
+        chain_.tallies().widen();
       }
     }
     idle_for(tiling_.links - 1 - link_);

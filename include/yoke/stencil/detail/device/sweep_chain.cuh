@@ -5,14 +5,8 @@
 // Slices stream through along the slowest axis: rows in 2D, planes in 3D. For radius R, each sweep keeps its last 2R +
 // 1 input slices and trails the sweep before it by R. Neighbours in x come by shuffle, so each sweep leaves R more
 // columns invalid at the warp's sides. In 3D a warp's first and last rows go to its neighbours through shared memory.
-//
-// A reduction must count each cell once in every sweep. All sweeps start counting at the same moment, when the last one
-// starts storing, and all stop together. An earlier sweep is then some slices ahead, so the range that it counts is
-// shifted from the range that the tile owns. Every tile shifts it by the same amount, so the previous tile, on this
-// device or another, has counted exactly up to where this one starts. One loop without tests therefore serves from a
-// tile's first slice to its last, except where it meets the end of the stage's box.
 
-#include <yoke/stencil/detail/device/chain_lanes.cuh>
+#include <yoke/stencil/detail/device/chain_tallies.cuh>
 
 namespace yoke::detail {
 
@@ -93,12 +87,8 @@ class SweepChain {
   /// stored ones.
   static constexpr bool branches = P::sees_index || widest_read<P>(false) > 0;
 
-  /// A rim may end within a wide lane, so each quad has its own tally. No cell then has to test whether it is owned.
-  static constexpr int quads = ceil_div(width, quad_cells);
-  static constexpr unsigned all_cells = (1U << rows * width) - 1;
-  /// A patch has more cells than a thread has predicate registers. So each row is summed apart, with a test for each
-  /// column, and the row is tested as its sum joins the tally.
-  static constexpr bool sums_by_row = planes && P::reductions > 0;
+  using Tallies = ChainTallies<P, Shape>;
+  static constexpr int quads = Tallies::quads;
 
   template <int I>
   struct NoBorders {};
@@ -112,39 +102,30 @@ class SweepChain {
  public:
   static constexpr int axis = planes ? 0 : 1;
   static constexpr int lag = depth * radius;
-  /// The number of slices after which `widen` must be called.
-  static constexpr int narrow_run = ceil_div(narrow_run_cells, sums_by_row ? rows : width / quads);
 
   struct Shared {
     PerOperand<BordersOf, typename P::Sequence> operands;
-  };
-  /// A thread's float sums are moved into these doubles after a bounded run. They are in shared memory to save
-  /// registers.
-  struct Widened {
-    double sums[depth * P::reductions | 1];  // odd, so that threads use different banks
   };
 
   /// The thread's first cell is at `y` (in 3D) and `x`, and `owned` has a bit for each cell that it counts. Sweep s of
   /// the chain is sweep `first_sweep` + s of the pass; where that is negative, the sweep passes its input through
   /// unchanged.
   __device__ __forceinline__ SweepChain(const typename P::Functor& functor, const SweepArgs& args, Shared* shared,
-                                        Widened& widened, int first_sweep, int y, int x, unsigned owned)
+                                        WidenedSums<P, Shape>& widened, int first_sweep, int y, int x, unsigned owned)
       : functor_(functor),
         args_(args),
         shared_(shared),
-        widened_(widened),
         first_sweep_(first_sweep),
         y_(y),
         x_(x),
-        owned_(owned) {
+        tallies_(widened, owned) {
 #pragma unroll
     for (int cell = 0; cell < rows * width; ++cell) {
       const bool computed = (!planes || computable(1, y + cell / width)) && computable(2, x + cell % width);
       computed_ |= (computed ? 1U : 0U) << cell;
       if (planes) masks_[cell] = keep_in_register(computed ? ~0 : 0);
     }
-    if constexpr (sums_by_row) find_counted_rows_and_columns();
-    clear_tallies();
+    tallies_.start(computed_);
   }
 
   /// A bit for each of the thread's cells that lies in the box, if its slice does.
@@ -152,7 +133,7 @@ class SweepChain {
 
   /// Whether the whole warp can do with Tests::none.
   [[nodiscard]] __device__ __forceinline__ bool cells_need_no_tests() const {
-    return __all_sync(all_warp_lanes, computed_ == all_cells && counts_whole_quads());
+    return __all_sync(all_warp_lanes, computed_ == Tallies::all_cells && tallies_.counts_whole_quads(computed_));
   }
 
   /// The input slices that do not need Tests::all are those from `steady_begin` to `steady_end`.
@@ -161,7 +142,8 @@ class SweepChain {
     return (has_coefficients ? max(begin, static_cast<int>(args_.stored.begin[axis]) + radius) : begin) + lag;
   }
   [[nodiscard]] __device__ __forceinline__ int steady_end() const {
-    if (first_sweep_ < 0 || (!planes && !__all_sync(all_warp_lanes, counts_whole_quads()))) return steady_begin();
+    if (first_sweep_ < 0 || (!planes && !__all_sync(all_warp_lanes, tallies_.counts_whole_quads(computed_))))
+      return steady_begin();
     const int end = static_cast<int>(args_.box.end[axis]) + radius;
     return has_coefficients ? min(end, static_cast<int>(args_.stored.end[axis])) : end;
   }
@@ -186,45 +168,22 @@ class SweepChain {
       // Using one mask for computing and counting keeps a row's tests in predicate registers.
       const bool by_quads = tests == Tests::none || (tests == Tests::cells && !planes);
       push(s, t & 1);
-      sweep<tests>(s, t - (s + 1) * radius, computed, by_quads ? computed : counts ? computed & owned_ : 0);
+      sweep<tests>(s, t - (s + 1) * radius, computed, by_quads ? computed : counts ? computed & tallies_.owned() : 0);
     }
   }
 
-  __device__ __forceinline__ void clear_tallies() {
-    stray_ = 0;
-    for_each_tally([&](int s, int r, ReduceOp op) {
-      widened_.sums[s * P::reductions + r] = 0;
-      for (Tally(&quad)[P::tallies] : tallies_[s]) quad[r] = Tally::start(op);
-    });
-  }
+  __device__ __forceinline__ Tallies& tallies() { return tallies_; }
 
-  __device__ __forceinline__ void widen() {
-    for_each_tally([&](int s, int r, ReduceOp op) {
-      if (!adds(op)) return;
-      float sum = -0.0F;  // -0 + x is x, so the compiler drops the first addition
-#pragma unroll
-      for (int quad = 0; quad < quads; ++quad) {
-        if (owns(quad)) sum += tallies_[s][quad][r].narrow;
-        tallies_[s][quad][r].narrow = 0;
-      }
-      widened_.sums[s * P::reductions + r] += sum;
-    });
+  /// Forgets the reductions and stray reads of the warm-up.
+  __device__ __forceinline__ void restart_tallies() {
+    stray_ = 0;
+    tallies_.clear();
   }
 
   /// Writes the warp's partials, or adds them to those that it wrote before.
   __device__ __forceinline__ void write_partials(int item, bool again = false) const {
     if (stray_ != 0) *args_.stray = stray_;
-    for_each_tally([&](int s, int r, ReduceOp op) {
-      Partial mine{adds(op) ? widened_.sums[s * P::reductions + r] : identity(op), 0};
-#pragma unroll
-      for (int quad = 0; quad < quads; ++quad) {
-        if (owns(quad)) mine = combine(op, mine, tallies_[s][quad][r].partial(op));
-      }
-      mine = warp_total(op, mine);
-      if (threadIdx.x % warp_lanes != 0 || first_sweep_ + s < 0) return;
-      Partial& partial = args_.partials[((first_sweep_ + s) * P::reductions + r) * args_.items + item];
-      partial = again ? combine(op, partial, mine) : mine;
-    });
+    tallies_.write_partials(args_, first_sweep_, item, again);
   }
 
  private:
@@ -233,37 +192,6 @@ class SweepChain {
     LaneOf<I> newest[rows];
     typename At<I>::Element history[evolves<P, I> ? depth : 1][2 * radius + 1][rows + 2 * side][width + 2 * radius];
   };
-
-  __device__ __forceinline__ static constexpr unsigned cells_of(int quad) {
-    return quads == 1 ? all_cells : ((1U << quad_cells) - 1) << quad * quad_cells;
-  }
-  [[nodiscard]] __device__ __forceinline__ bool owns(int quad) const { return (owned_ & cells_of(quad)) != 0; }
-
-  __device__ __forceinline__ void find_counted_rows_and_columns() {
-    unsigned columns = 0;
-#pragma unroll
-    for (int j = 0; j < rows; ++j) {
-      const unsigned row = (computed_ & owned_) >> j * width & ((1U << width) - 1);
-      counts_row_[j] = keep_in_register(row != 0) != 0;
-      columns |= row;
-    }
-#pragma unroll
-    for (int i = 0; i < width; ++i) counts_column_[i] = keep_in_register(has(columns, i)) != 0;
-  }
-
-  [[nodiscard]] __device__ __forceinline__ bool counts_whole_quads() const {
-    bool whole = true;
-#pragma unroll
-    for (int quad = 0; quad < quads; ++quad)
-      whole = whole && (!owns(quad) || (computed_ & ~owned_ & cells_of(quad)) == 0);
-    return whole || P::reductions == 0;
-  }
-
-  template <class F>
-  __device__ __forceinline__ static void for_each_tally(F body) {
-#pragma unroll
-    for (int s = 0; s < depth; ++s) for_each_reduction<P>([&](int r, ReduceOp op) { body(s, r, op); });
-  }
 
   [[nodiscard]] __device__ __forceinline__ int wrapped(int along, int position) const {
     const int period = static_cast<int>(args_.period[along]);
@@ -364,37 +292,21 @@ class SweepChain {
             set_quad(newest<I>(j), quad, load_constant_lane<width / quads>(coefficient<I, tests>(slice, j, quad)));
         }
       });
-      constexpr bool by_column = sums_by_row && tests == Tests::cells;
-      tally_row(s, !by_column || counts_row_[j], [&] {
+      constexpr bool by_column = Tallies::sums_by_row && tests == Tests::cells;
+      tallies_.add_row(s, !by_column || tallies_.counts_row(j), [&] {
 #pragma unroll
         for (int i = 0; i < width; ++i) {
           const int cell = j * width + i;
-          compute<tests>(s, slice, j, i, has(computed, cell), by_column ? counts_column_[i] : has(counted, cell));
+          compute<tests>(s, slice, j, i, has(computed, cell),
+                         by_column ? tallies_.counts_column(i) : has(counted, cell));
         }
       });
     }
   }
 
-  /// Computes a row, and keeps its terms only if it is counted. A patch's lane is a single quad.
-  template <class F>
-  __device__ __forceinline__ void tally_row(int s, bool counted, F compute_row) {
-    if constexpr (!sums_by_row) return compute_row();
-    Tally(&tallies)[P::tallies] = tallies_[s][0];
-    Tally before[P::tallies];
-    for_each_reduction<P>([&](int r, ReduceOp op) {
-      before[r] = tallies[r];
-      if (adds(op)) tallies[r].narrow = -0.0F;
-    });
-    compute_row();
-    for_each_reduction<P>([&](int r, ReduceOp op) {
-      if (adds(op)) tallies[r].narrow += before[r].narrow;
-      tallies[r] = select(counted, tallies[r], before[r]);
-    });
-  }
-
   template <Tests tests>
   __device__ __forceinline__ void compute(int s, int slice, int j, int i, bool computed, bool counted) {
-    Tally(&tallies)[P::tallies] = tallies_[s][i / quad_cells];
+    Tally(&tallies)[P::tallies] = tallies_.at(s, i);
     Tally trial[P::tallies];
     for_each_reduction<P>([&](int r, ReduceOp) { trial[r] = tallies[r]; });
     const Index<3> index{planes ? wrapped(0, slice) : 0, wrapped(1, planes ? y_ + j : slice), wrapped(2, x_ + i)};
@@ -420,7 +332,7 @@ class SweepChain {
     });
     if (!branches || computed) call(functor_, cell);
     // A rim's cells may hold invalid values, so stray reads there are not reported.
-    if (stray != 0 && computed && counted && has(owned_, j * width + i)) stray_ = stray;
+    if (stray != 0 && computed && counted && has(tallies_.owned(), j * width + i)) stray_ = stray;
     for_each_evolving<P>([&]<int I>(Int<I>) {
       auto& result = newest<I>(j).cells[i];
       const auto& centre = registers_.template at<I>().history[s][radius][side + j][radius + i];
@@ -436,19 +348,15 @@ class SweepChain {
   const typename P::Functor& functor_;
   const SweepArgs& args_;
   Shared* shared_;
-  Widened& widened_;
   int first_sweep_;
   int y_;
   int x_;
-  unsigned owned_;  ///< a bit for each of the thread's cells in a slice
   unsigned computed_ = 0;
   unsigned stray_ = 0;
   /// Repeats `computed_` as a word for each cell, because a patch has more cells than a thread has predicate registers.
   unsigned masks_[rows * width];
-  bool counts_row_[rows];
-  bool counts_column_[width];
   PerOperand<Registers, typename P::Sequence> registers_{};
-  Tally tallies_[depth][quads][P::tallies];
+  Tallies tallies_;
 };
 
 }  // namespace yoke::detail
