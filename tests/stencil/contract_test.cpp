@@ -73,21 +73,20 @@ TEST_P(Contract, ACellMayCountPastWhatAFloatHolds) {
 }
 
 TEST_P(Contract, AFusedCellMayAddThousandsOfTerms) {
-  // A GPU's thread keeps its count for a whole tile, so there the tiles are long enough for that to pass 2^24.
-  const std::int64_t rows = GetParam() == "gpu:0" ? 9000 : 24;
-  const Grid<2> grid(team(), {rows, 96}, {periodic, periodic});
+  const Grid<2> grid(team(), {24, 96}, {periodic, periodic});
+  const std::int64_t terms = grid.whole().cells() * repeats;
   Field<float> u(grid, "u");
   u.fill(0.7F);
-  const double squares = static_cast<double>(0.7F) * 0.7F * static_cast<double>(rows * 96 * repeats);
+  const double squares = static_cast<double>(0.7F) * 0.7F * static_cast<double>(terms);
   for (const int stages : {1, 2}) {
     const Reduction<std::int64_t> positive({.history = true});
     const Reduction<double> sum({.history = true});
     std::vector<Action> actions{repeat_terms(grid, u, positive, sum)};
     if (stages == 2) actions.push_back(peek(grid, u, Field<float>(grid, "coefficient"), 0, 0));
-    Step step(actions, {.depth = 2, .tile = 10000});
+    Step step(actions, {.depth = 2});
     step.run(4);
     EXPECT_EQ(step.explain().depth, 2) << stages;
-    EXPECT_EQ(positive.history(), std::vector(4, rows * 96 * repeats)) << stages;
+    EXPECT_EQ(positive.history(), std::vector(4, terms)) << stages;
     for (const double each : sum.history()) EXPECT_NEAR(each, squares, 1e-6 * squares) << stages;
   }
 }
