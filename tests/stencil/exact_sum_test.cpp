@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cfloat>
 #include <cmath>
 #include <cstdlib>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <gtest/gtest.h>
@@ -97,6 +99,21 @@ TEST(ExactSum, TermsThatAreNotFiniteWin) {
   expect_sum({1, -HUGE_VAL, -HUGE_VAL}, -HUGE_VAL);
   EXPECT_TRUE(std::isnan(merged_sum({HUGE_VAL, 1, -HUGE_VAL})));
   EXPECT_TRUE(std::isnan(merged_sum({1, NAN, HUGE_VAL})));
+}
+
+TEST(ExactSum, HoldsMoreTermsThanALimbHoldsDigits) {
+  for (const double term : {0x1p18 - 0x1p-35, 0x1p-35 - 0x1p18}) {
+    LongAccumulator sum{};
+    std::array<std::thread, 4> threads;
+    for (std::thread& thread : threads) {
+      thread = std::thread([&] {
+        for (int added = 0; added < 1 << 16; ++added) sum.add(term);
+      });
+    }
+    for (std::thread& thread : threads) thread.join();
+    for (int doubling = 0; doubling < 27; ++doubling) sum.merge(detail::ReduceOp::sum, LongAccumulator(sum));
+    EXPECT_EQ(sum.value(), 0x1p45 * term);
+  }
 }
 
 TEST(ExactSum, MatchesABitwiseSumOfRandomTermsThatMostlyCancel) {

@@ -10,13 +10,15 @@
 namespace yoke::detail {
 
 // NOLINTBEGIN(readability-non-const-parameter): the built-in functions write through them
-YOKE_FUNCTION void atomic_add(std::int64_t* word, std::int64_t amount) {
+/// Returns the word as it was before.
+YOKE_FUNCTION std::int64_t atomic_add(std::int64_t* word, std::int64_t amount) {
 #ifdef YOKE_GPU_CODE
-  atomicAdd(reinterpret_cast<unsigned long long*>(word), static_cast<unsigned long long>(amount));
+  return static_cast<std::int64_t>(
+      atomicAdd(reinterpret_cast<unsigned long long*>(word), static_cast<unsigned long long>(amount)));
 #elif defined(__SYCL_DEVICE_ONLY__)
-  SyclAtomic<std::int64_t, sycl::memory_scope::device>(*word) += amount;
+  return SyclAtomic<std::int64_t, sycl::memory_scope::device>(*word).fetch_add(amount);
 #else
-  __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
+  return __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
 #endif
 }
 

@@ -13,7 +13,8 @@ YOKE_FUNCTION std::uint64_t bits_of(double value) { return __builtin_bit_cast(st
 /// associative, so the result does not depend on the order of the terms. It is empty when all its bytes are zero. Many
 /// threads may `add` to one at once.
 struct LongAccumulator {
-  /// Each 64-bit limb accumulates 28-bit digits, so 2^35 terms can be added before carries must be propagated.
+  /// Each 64-bit limb accumulates 28-bit digits. `add` carries what passes 36 bits, so it takes any number of terms,
+  /// and 2^28 accumulators can then be merged without carrying.
   static constexpr int digit_bits = 28;
   static constexpr int digit_limbs = 78;
   /// Limbs that count the terms that are not finite.
@@ -40,7 +41,7 @@ struct LongAccumulator {
     int shift = lowest_bit % digit_bits;
     for (int limb = lowest_bit / digit_bits; mantissa != 0; ++limb, shift = 0) {
       const auto digit = static_cast<std::int64_t>(mantissa << shift & digit_mask);
-      add_to_limb(limb, negative ? -digit : digit);
+      add_and_carry(limb, negative ? -digit : digit);
       mantissa >>= digit_bits - shift;
     }
   }
@@ -79,6 +80,19 @@ struct LongAccumulator {
  private:
   static constexpr std::int64_t digit_mask = (std::int64_t{1} << digit_bits) - 1;
   static constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
+
+  /// Only the thread whose addition changes a limb's excess carries it, so threads never carry the same excess twice.
+  YOKE_FUNCTION void add_and_carry(int limb, std::int64_t amount) {
+    constexpr int kept_bits = 36;
+    constexpr std::int64_t unit = std::int64_t{1} << kept_bits;
+    for (;; ++limb) {
+      const std::int64_t before = atomic_add(limbs + limb, amount) + unit / 2;
+      const std::int64_t carry = ((before + amount) >> kept_bits) - (before >> kept_bits);
+      if (carry == 0) return;
+      add_to_limb(limb, -carry * unit);
+      amount = carry * (unit >> digit_bits);
+    }
+  }
 
   YOKE_FUNCTION void raise_first_limb(std::uint64_t key) { atomic_max(reinterpret_cast<std::uint64_t*>(limbs), key); }
 
