@@ -55,6 +55,10 @@ struct Integers {
   }
 };
 
+struct IntegerSquares {
+  YOKE_FUNCTION void operator()(std::int64_t u, Sum<std::int64_t> sum) const { u > 0 ? sum.add_square(u) : sum.add(u); }
+};
+
 struct Add {
   YOKE_FUNCTION void operator()(double& u, double amount, Sum<double> sum) const {
     u += amount;
@@ -97,6 +101,10 @@ Action count_up(const Grid<2>& grid, const Field<int>& times, const Reduction<st
 Action integers(const Grid<2>& grid, const Field<std::int64_t>& u, const Reduction<std::int64_t>& sum,
                 const Reduction<std::int64_t>& most) {
   return stage(grid.whole(), Integers{}, u, sum, most);
+}
+
+Action integer_squares(const Grid<2>& grid, const Field<std::int64_t>& u, const Reduction<std::int64_t>& sum) {
+  return stage(grid.whole(), IntegerSquares{}, u, sum);
 }
 
 Action add(const Grid<2>& grid, const Field<double>& u, const Measure& amount, const Reduction<double>& sum) {

@@ -23,6 +23,8 @@ inline constexpr int repeats = 2000;
 Action count_up(const Grid<2>& grid, const Field<int>& times, const Reduction<std::int64_t>& count);
 Action integers(const Grid<2>& grid, const Field<std::int64_t>& u, const Reduction<std::int64_t>& sum,
                 const Reduction<std::int64_t>& most);
+/// Adds the square of each positive cell, and the others as they are.
+Action integer_squares(const Grid<2>& grid, const Field<std::int64_t>& u, const Reduction<std::int64_t>& sum);
 /// Adds `amount` to u, and six terms a cell to the sum: one each of 1 to 6 times the new value.
 Action add(const Grid<2>& grid, const Field<double>& u, const Measure& amount, const Reduction<double>& sum);
 Action sample_one_cell(const Field<double>& u, const Traces<double>& traces);

@@ -127,6 +127,23 @@ TEST_P(Contract, IntegersAreExactOrAnError) {
   EXPECT_REFUSED(large.set(limit + 1), "holds integers below 2^53");
 }
 
+TEST_P(Contract, SquaresOfIntegersAreExactOrAnError) {
+  const Grid<2> grid = torus();
+  Field<std::int64_t> u(grid, "u");
+  constexpr std::int64_t taken = 2'000'000'000'000'000;
+  u.fill(Box<2>{{69, 89}, {70, 90}}, -taken);
+  const auto sum_of = [&](std::int64_t root, bool exact) {
+    u.fill(Box<2>{{0, 0}, {1, 1}}, root);
+    const Reduction<std::int64_t> sum({.exact = exact});
+    Step{integer_squares(grid, u, sum)}.run(1);
+    return sum.value();
+  };
+  constexpr std::int64_t large = 100'000'001;  // its square is odd, and beyond 2^53
+  EXPECT_EQ(sum_of(5, false), 25 - taken);
+  EXPECT_FAILS(sum_of(large, false), "has reached 2^53");
+  EXPECT_EQ(sum_of(large, true), large * large - taken);
+}
+
 TEST_P(Contract, AnExactSumKeepsWhatIsLeftOfTermsOfEverySize) {
   const Grid<2> grid = torus();
   Dice dice(3);
@@ -144,6 +161,15 @@ TEST_P(Contract, AnExactSumKeepsWhatIsLeftOfTermsOfEverySize) {
     Step{add(grid, u, 0, sum)}.run(1);
     EXPECT_EQ(sum.value(), 21 * 0x3p-1070) << spread;
   }
+}
+
+TEST_P(Contract, AnExactSumCarriesWhatThreadsAddAtOnce) {
+  const Grid<2> grid(team(), {24, 96}, {periodic, periodic});
+  Field<float> u(grid, "u");
+  u.fill(0.7F);
+  const Reduction<double> sum({.exact = true});
+  Step{repeat_terms(grid, u, Reduction<std::int64_t>(), sum)}.run(1);
+  EXPECT_EQ(sum.value(), static_cast<double>(0.7F) * 0.7F * (24 * 96 * repeats));
 }
 
 TEST_P(Contract, AnIntegerParameterIsGivenOnlyWhatItHolds) {

@@ -110,6 +110,8 @@ class Extreme {
 };
 
 template <class T>
+concept AnyInteger = requires(T number) { number % number; };
+template <class T>
 concept WideInteger = std::is_same_v<T, long> || std::is_same_v<T, unsigned long> || std::is_same_v<T, long long> ||
                       std::is_same_v<T, unsigned long long>;
 
@@ -203,8 +205,20 @@ class Sum {
     sink_.tally->narrow = std::fma(root, root, sink_.tally->narrow);
   }
   YOKE_FUNCTION void add_square(double root) const {
-    if (sink_.exact != nullptr) return sink_.exact->add(root * root);
-    sink_.tally->wide = std::fma(root, root, sink_.tally->wide);
+    const double square = root * root;
+    if constexpr (!std::is_floating_point_v<T>) {
+      // An integer may not be rounded. An ordinary sum throws if it was, and an exact one adds what was lost.
+      add(square);
+      if (sink_.exact != nullptr) add(std::fma(root, root, -square));
+    } else if (sink_.exact != nullptr) {
+      sink_.exact->add(square);
+    } else {
+      sink_.tally->wide = std::fma(root, root, sink_.tally->wide);
+    }
+  }
+  template <detail::AnyInteger Integer>
+  YOKE_FUNCTION void add_square(Integer root) const {
+    add_square(static_cast<double>(root));
   }
 
  private:
