@@ -25,7 +25,7 @@ class RowLink {
   /// Leaving the loop to widen moves the whole history to other registers and back. A sum of floats saves more by
   /// staying within it than the test costs, and a count, as measured on bytes, does not.
   static constexpr bool widens_in_loop = P::operands.sums() > 0;
-  static constexpr bool widens_after_loop = P::reductions > 0 && !widens_in_loop;
+  static constexpr bool widens_after_loop = P::operands.count(ReduceOp::count) > 0 && !widens_in_loop;
   static_assert(Chain::lag <= quad_cells);
 
  public:

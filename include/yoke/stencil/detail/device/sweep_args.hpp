@@ -74,11 +74,12 @@ struct Operands {
     for (const OperandInfo& operand : *this) found += operand.is_window() ? 1 : 0;
     return found;
   }
-  [[nodiscard]] YOKE_FUNCTION constexpr int sums() const {
+  [[nodiscard]] YOKE_FUNCTION constexpr int count(ReduceOp op) const {
     int found = 0;
-    for (const OperandInfo& operand : *this) found += operand.role == Role::reduction && operand.op == ReduceOp::sum;
+    for (const OperandInfo& operand : *this) found += operand.role == Role::reduction && operand.op == op;
     return found;
   }
+  [[nodiscard]] YOKE_FUNCTION constexpr int sums() const { return count(ReduceOp::sum); }
   [[nodiscard]] YOKE_FUNCTION constexpr int radius() const {
     int largest = 0;
     for (const OperandInfo& operand : *this) largest = std::max(largest, operand.radius());
