@@ -30,7 +30,7 @@ yoke_kernel_sources(contract_stages.cpp)
 yoke_enable_warnings(stencil_contracts)
 yoke_add_test(stencil_contracts SOURCES contract_test.cpp LIBRARIES stencil_contracts)
 
-yoke_add_python_test(stencil.compile_errors compile_errors_test.py
+yoke_add_python_test(stencil.host_compiler host_compiler_test.py
   ENVIRONMENT CXX=${CMAKE_CXX_COMPILER} YOKE_INCLUDE=${PROJECT_SOURCE_DIR}/include)
 
 if(TARGET yoke_kernel_compiler)

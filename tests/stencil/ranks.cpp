@@ -31,6 +31,15 @@ void run_long(const std::function<void()>& mishap) {
   step.run(INT64_MAX, {.on_step = on_step, .cancel = [&] { return watch.elapsed() > 2 * deadline; }});
 }
 
+void explain_alone() {
+  const Team team = all_devices("cpu");
+  Step step(programs_2d().front().make(jacobi_trial(team, 60, 40, 4).setting).actions, {.depth = 4});
+  step.prepare();
+  set_timeout(deadline);
+  if (team.processes().rank() == 1) fmt::print("depth {}\n", step.explain().depth);
+  step.run(8);
+}
+
 /// The number after `key` in a file of /proc/self.
 std::int64_t own_figure(const std::string& file, const std::string& key) {
   std::ifstream in("/proc/self/" + file);
@@ -60,6 +69,7 @@ void run(const std::string& name) {
       {"throws_input_error", [] { run_long([] { throw InputError("the fan fell off"); }); }},
       {"is_killed", [] { run_long([] { std::raise(SIGKILL); }); }},
       {"stalls", [] { run_long([] { std::this_thread::sleep_for(std::chrono::minutes(5)); }); }},
+      {"explain_alone", explain_alone},
       {"copy_file", copy_file},
   };
   scenarios.at(name)();

@@ -45,6 +45,9 @@ class Steps(CommandTest):
     def test_a_healthy_run_outlasts_the_deadline(self):
         self.assertEqual(self.succeeds("healthy", launcher=mpirun(2)).stdout.count("finished"), 2)
 
+    def test_one_rank_alone_may_explain_a_prepared_step(self):
+        self.assertEqual(self.succeeds("explain_alone", launcher=mpirun(2)).stdout.count("depth 4"), 1)
+
     def test_a_rank_throws(self):
         self.ends_all("throws", "rank 2: Step::run failed: the fan fell off")
         self.ends_all("throws_input_error", "the fan fell off")

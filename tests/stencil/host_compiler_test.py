@@ -1,4 +1,4 @@
-"""What the compiler says of a stage whose functor and arguments do not fit."""
+"""What the compiler makes of users' code: a functor and arguments that do not fit, and a loop to unroll."""
 
 import os
 import subprocess
@@ -11,11 +11,29 @@ struct Functor { void operator()(Index<2> at, %s) const {} };
 Action make(Grid<2> grid, Field<float> u, Field<double> v) { return stage(grid.whole(), Functor{}, %s); }
 """
 
+LOOP = """
+#include <yoke/core/function.hpp>
+void visit(int offset);
+void window() {
+  YOKE_UNROLL
+  for (int k = 0; k < 125; ++k) visit(k);
+}
+"""
+
+
+def compiled(source, *options):
+    command = [os.environ["CXX"], "-std=c++20", *options, "-I", os.environ["YOKE_INCLUDE"], "-x", "c++", "-"]
+    return subprocess.run(command, input=source, capture_output=True, text=True)
+
+
+class Unrolling(unittest.TestCase):
+    def test_a_loop_over_a_whole_window_of_radius_two_is_unrolled(self):
+        self.assertGreaterEqual(compiled(LOOP, "-O2", "-S", "-o", "-").stdout.count("visit"), 125)
+
 
 class CompileErrors(unittest.TestCase):
     def errors(self, parameters, arguments):
-        command = [os.environ["CXX"], "-std=c++20", "-fsyntax-only", "-I", os.environ["YOKE_INCLUDE"], "-x", "c++", "-"]
-        said = subprocess.run(command, input=PROGRAM % (parameters, arguments), capture_output=True, text=True).stderr
+        said = compiled(PROGRAM % (parameters, arguments), "-fsyntax-only").stderr
         self.assertEqual(said.count("error:"), 1, said)
         return said
 
