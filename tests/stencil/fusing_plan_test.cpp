@@ -7,6 +7,7 @@
 
 #include "simulations/support.hpp"
 #include "stencil/bound_step.hpp"
+#include "stencil/plan/host_schedule.hpp"
 #include "stencil/plan/script.hpp"
 
 namespace yoke::test {
@@ -80,6 +81,19 @@ TEST_F(FusedPlans, TheDefaultFusesALargeGridAndLeavesOneThatTheCacheHolds) {
   const PassPlan plain = plan(leapfrog({small, "e"}, {small, "h"}, small.interior(1)), 0);
   EXPECT_TRUE(plain.fused_passes().empty());
   EXPECT_EQ(plain.sequences[0].depth_reason, "fusing is not expected to be faster");
+}
+
+TEST_F(FusedPlans, ACpusTilesKeepAnyNumberOfThreadsBusyToTheEnd) {
+  const PassPlan fused = plan(leapfrog(e, h, box), 8);
+  const HostSchedule schedule = schedule_on_host(graph, fused.fused_passes()[0]->group, 8);
+  for (const std::int64_t width : {4000, 8192, 13000}) {
+    const Box<3> work{{}, {1, 16384, width}};
+    for (int threads = 1; threads <= 64; ++threads) {
+      const std::int64_t tiles = count_tiles(work, host_tile(graph, schedule, work, threads));
+      EXPECT_GE(100 * tiles, 93 * round_up<std::int64_t>(tiles, threads))
+          << width << " wide, " << threads << " threads";
+    }
+  }
 }
 
 TEST_F(FusedPlans, TheDefaultLeavesCellsThatAreTooLargeToVectorise) {

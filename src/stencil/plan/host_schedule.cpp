@@ -162,17 +162,30 @@ Index<3> host_tile(const StepGraph& graph, const HostSchedule& schedule, const B
   for (const HostSchedule::Task& task : schedule.tasks) rim = hull(rim, task.rim);
 
   Index<3> most = work.end - work.begin;
-  // In 2D a task touches half of the buffers, and so fits a second-level cache of 512 KiB.
-  const std::int64_t cache_bytes = dimensions == 1 ? 1 << 15 : 1 << 20;
+  // In 2D the buffers fit a second-level cache. Twice the width spills into the shared cache, which pays only while
+  // few threads contend for it.
+  const std::int64_t cache_bytes = dimensions == 1 ? 1 << 15 : threads <= 4 ? 1 << 20 : 1 << 19;
   most[2] = std::max(dimensions == 3 ? 320 : cache_bytes / column_bytes, 8 * rim.extent(2));
   if (dimensions == 3) most[1] = std::max<std::int64_t>(32, 4 * rim.extent(1));
 
   const int axis = dimensions == 1 ? 2 : schedule.axis;
   const Index<3> tile = even_tile(work, most);
-  const std::int64_t cuts = ceil_div<std::int64_t>(threads > 1 ? 4 * threads : 1, count_tiles(work, tile));
   const std::int64_t slice_cells = Box<3>{{}, tile}.with(axis, 0, 1).cells();
-  most[axis] = std::max({ceil_div(tile[axis], cuts), 4 * rim.extent(axis), least_tile_cells / slice_cells});
-  return even_tile(work, most);
+  const auto cut_into = [&](std::int64_t cuts) {
+    most[axis] = std::max({ceil_div(tile[axis], cuts), 4 * rim.extent(axis), least_tile_cells / slice_cells});
+    return even_tile(work, most);
+  };
+  // Threads take tiles in waves, and a last wave that is nearly empty costs as much as a full one.
+  const auto slices_a_thread = [&](std::int64_t cuts) {
+    const Index<3> cut = cut_into(cuts);
+    return ceil_div<std::int64_t>(count_tiles(work, cut), threads) * (cut[axis] + rim.extent(axis));
+  };
+  const std::int64_t fewest = ceil_div<std::int64_t>(threads > 1 ? 4 * threads : 1, count_tiles(work, tile));
+  std::int64_t best = fewest;
+  for (std::int64_t cuts = fewest + 1; cuts <= 2 * fewest; ++cuts) {
+    if (slices_a_thread(cuts) < slices_a_thread(best)) best = cuts;
+  }
+  return cut_into(best);
 }
 
 }  // namespace yoke::detail
