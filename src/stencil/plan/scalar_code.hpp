@@ -103,7 +103,8 @@ YOKE_FUNCTION IntegerError integer_error_of(const ScalarOp& op, double result, d
 /// Whether code that has no totals reads that register.
 bool reads(const ScalarCode& code, int source);
 
-/// The same ops, reordered into as few waves as their registers allow. A GPU runs a wave's ops side by side.
+/// The same ops, reordered into as few waves as their registers allow. A GPU runs a wave's ops side by side. A
+/// formula's last op stays last, since all the others feed it.
 ScalarCode in_waves(const ScalarCode& code);
 
 /// Runs code that has no totals, and returns its last result.

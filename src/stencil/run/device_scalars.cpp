@@ -21,7 +21,7 @@ DeviceScalars::DeviceScalars(const BoundStep& step, const PassPlan& plan, Transp
       if (const auto* pass = std::get_if<pass::Scalars>(&passes[position]))
         passes_[{sequence, position}] = append(in_waves(pass->code));
     }
-    tests_.push_back(append(step.graph.sequences[sequence].test));
+    tests_.push_back(append(in_waves(step.graph.sequences[sequence].test)));
   }
   tests_.front().first = static_cast<int>(code_.size());
 }
@@ -35,7 +35,7 @@ DeviceScalars::Range DeviceScalars::append(const ScalarCode& code) {
 bool DeviceScalars::start_run(std::span<const double> registers, const ScalarCode& test) {
   const bool resized = registers.size() != register_count_ || std::ssize(test) != tests_.front().size;
   code_.resize(tests_.front().first);
-  tests_.front() = append(test);
+  tests_.front() = append(in_waves(test));
   if (resized) {
     register_count_ = registers.size();
     flags_offset_ = round_up(code_.size() * sizeof(ScalarOp), sizeof(LoopFlags));

@@ -129,9 +129,13 @@ struct RunScalars {
   }
 
   YOKE_FUNCTION void run(const ScalarOp op) const {
+    const double* const registers = args.registers;
+    store(op,
+          op.operation == Operation::total ? total(op) : apply(op, registers[op.a], registers[op.b], registers[op.c]));
+  }
+
+  YOKE_FUNCTION void store(const ScalarOp& op, double result) const {
     double* const registers = args.registers;
-    const double result =
-        op.operation == Operation::total ? total(op) : apply(op, registers[op.a], registers[op.b], registers[op.c]);
     const IntegerError integer_error =
         op.integer ? integer_error_of(op, result, registers[op.b], registers[op.c]) : IntegerError::none;
     if (integer_error == IntegerError::none) {
@@ -157,6 +161,32 @@ struct RunScalars {
 constexpr unsigned staging_threads = 256;
 constexpr std::size_t most_staged_bytes = 48 << 10;
 
+/// `RunScalars::total` for a sum, with the limbs shared among a warp's lanes. One thread would take a microsecond over
+/// them, while the whole GPU waits.
+__device__ double total_by_warp(const ScalarPassArgs& args, int reduction) {
+  constexpr int digit_limbs = LongAccumulator::digit_limbs;
+  const auto lane = static_cast<int>(threadIdx.x);
+  LongAccumulator& mine = args.accumulators[args.device * args.reductions + reduction];
+  int first = digit_limbs;
+  int end = 0;
+  for (int limb = lane; limb < LongAccumulator::limb_count; limb += warp_lanes) {
+    std::int64_t sum = 0;
+#pragma unroll 1
+    for (int device = 0; device < args.devices; ++device)
+      sum += args.accumulators[device * args.reductions + reduction].limbs[limb];
+    mine.limbs[limb] = sum;
+    if (sum == 0 || limb >= digit_limbs) continue;
+    first = min(first, limb);
+    end = limb + 1;
+  }
+  sync_lanes();
+  const double value =
+      mine.rounded(digit_limbs - static_cast<int>(warp_max(digit_limbs - first)), static_cast<int>(warp_max(end)) - 1);
+  sync_lanes();
+  for (int limb = lane; limb < LongAccumulator::limb_count; limb += warp_lanes) mine.limbs[limb] = 0;
+  return value;
+}
+
 /// Runs the code one wave at a time, with one op for each lane.
 __device__ void run_in_waves(const RunScalars& scalars) {
   const auto lane = static_cast<int>(threadIdx.x);
@@ -164,7 +194,13 @@ __device__ void run_in_waves(const RunScalars& scalars) {
     const ScalarOp op = first + lane < count ? scalars.op_at(first + lane) : ScalarOp{};
     const unsigned later_waves = ballot(lane > 0 && !op.joins_wave);
     const int size = later_waves != 0 ? __ffs(static_cast<int>(later_waves)) - 1 : warp_lanes;
-    if (lane < size) scalars.run(op);
+    const bool takes_sum = lane < size && op.operation == Operation::total && adds(op.reduce);
+    for (unsigned takers = ballot(takes_sum); takers != 0; takers &= takers - 1) {
+      const int taker = __ffs(static_cast<int>(takers)) - 1;
+      const double sum = total_by_warp(scalars.args, shuffle(op.a, taker));
+      if (lane == taker) scalars.store(op, sum);
+    }
+    if (lane < size && !takes_sum) scalars.run(op);
     sync_lanes();
     first += size;
   }

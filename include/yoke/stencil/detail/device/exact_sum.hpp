@@ -26,25 +26,9 @@ struct LongAccumulator {
   std::int64_t limbs[limb_count];
 
   /// Kernels call this rarely and from many places, so it stays out of line.
-  YOKE_OUT_OF_LINE void add(double term) {
-    const std::uint64_t bits = bits_of(term);
-    const bool negative = bits >> 63 != 0;
-    const int exponent = static_cast<int>(bits >> 52 & 0x7ff);
-    std::uint64_t mantissa = bits & ((std::uint64_t{1} << 52) - 1);
-    if (exponent == 0x7ff) {
-      const int infinity_limb = negative ? minus_infinity_limb : plus_infinity_limb;
-      add_to_limb(mantissa != 0 ? nan_limb : infinity_limb, 1);
-      return;
-    }
-    if (exponent != 0) mantissa |= std::uint64_t{1} << 52;
-    const int lowest_bit = exponent != 0 ? exponent - 1 : 0;  // in units of the smallest subnormal
-    int shift = lowest_bit % digit_bits;
-    for (int limb = lowest_bit / digit_bits; mantissa != 0; ++limb, shift = 0) {
-      const auto digit = static_cast<std::int64_t>(mantissa << shift & digit_mask);
-      add_and_carry(limb, negative ? -digit : digit);
-      mantissa >>= digit_bits - shift;
-    }
-  }
+  YOKE_OUT_OF_LINE void add(double term) { add_digits<true>(term); }
+  /// For at most a hundred terms in all. A GPU then need not wait for each digit to be added.
+  YOKE_FUNCTION void add_without_carry(double term) { add_digits<false>(term); }
 
   /// A minimum or maximum is kept in the first limb, encoded as an unsigned integer that grows as the value improves,
   /// so that one atomic maximum serves both.
@@ -77,9 +61,43 @@ struct LongAccumulator {
     return (op == ReduceOp::min ? -best : best) + 0.0;
   }
 
+  /// The value of a sum whose digits are all in the limbs from `first` to `last`.
+  [[nodiscard]] YOKE_FUNCTION double rounded(int first, int last) const {
+    const double above = limbs[plus_infinity_limb] != 0 || limbs[nan_limb] != 0 ? infinity() : 0;
+    const double below = limbs[minus_infinity_limb] != 0 || limbs[nan_limb] != 0 ? infinity() : 0;
+    if (above != 0 && below != 0) return not_a_number();
+    if (above != 0 || below != 0) return above - below;
+
+    std::int64_t carry = 0;
+    for (int limb = first; limb <= last; ++limb) carry = (carry + limbs[limb]) >> digit_bits;
+    return carry < 0 ? -magnitude(first, last, -1) : magnitude(first, last, 1);
+  }
+
  private:
   static constexpr std::int64_t digit_mask = (std::int64_t{1} << digit_bits) - 1;
   static constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
+
+  template <bool Carries>
+  YOKE_FUNCTION void add_digits(double term) {
+    const std::uint64_t bits = bits_of(term);
+    const bool negative = bits >> 63 != 0;
+    const int exponent = static_cast<int>(bits >> 52 & 0x7ff);
+    std::uint64_t mantissa = bits & ((std::uint64_t{1} << 52) - 1);
+    if (exponent == 0x7ff) {
+      const int infinity_limb = negative ? minus_infinity_limb : plus_infinity_limb;
+      add_to_limb(mantissa != 0 ? nan_limb : infinity_limb, 1);
+      return;
+    }
+    if (exponent != 0) mantissa |= std::uint64_t{1} << 52;
+    const int lowest_bit = exponent != 0 ? exponent - 1 : 0;  // in units of the smallest subnormal
+    int shift = lowest_bit % digit_bits;
+    for (int limb = lowest_bit / digit_bits; mantissa != 0; ++limb, shift = 0) {
+      const auto digit = static_cast<std::int64_t>(mantissa << shift & digit_mask);
+      const std::int64_t amount = negative ? -digit : digit;
+      Carries ? add_and_carry(limb, amount) : add_to_limb(limb, amount);
+      mantissa >>= digit_bits - shift;
+    }
+  }
 
   /// Only the thread whose addition changes a limb's excess carries it, so threads never carry the same excess twice.
   YOKE_FUNCTION void add_and_carry(int limb, std::int64_t amount) {
@@ -97,9 +115,6 @@ struct LongAccumulator {
   YOKE_FUNCTION void raise_first_limb(std::uint64_t key) { atomic_max(reinterpret_cast<std::uint64_t*>(limbs), key); }
 
   [[nodiscard]] YOKE_FUNCTION double rounded() const {
-    const double above = limbs[plus_infinity_limb] != 0 || limbs[nan_limb] != 0 ? infinity() : 0;
-    const double below = limbs[minus_infinity_limb] != 0 || limbs[nan_limb] != 0 ? infinity() : 0;
-    // A single thread of a GPU does this between two stages, so it visits only the few limbs that are in use.
     int first = digit_limbs;
     int last = -1;
     YOKE_UNROLL
@@ -107,12 +122,7 @@ struct LongAccumulator {
       first = limbs[limb] != 0 && last < 0 ? limb : first;
       last = limbs[limb] != 0 ? limb : last;
     }
-    if (above != 0 && below != 0) return not_a_number();
-    if (above != 0 || below != 0) return above - below;
-
-    std::int64_t carry = 0;
-    for (int limb = first; limb <= last; ++limb) carry = (carry + limbs[limb]) >> digit_bits;
-    return carry < 0 ? -magnitude(first, last, -1) : magnitude(first, last, 1);
+    return rounded(first, last);
   }
 
   /// Converts the leading three digits to a double. A sticky bit stands for all lower digits, so the rounding is

@@ -149,7 +149,7 @@ class PlainSweep {
       const double taken = extract_from_warp(sum);
       if (thread() % warp_lanes == round) mine = taken;
     }
-    if (mine != 0) sum.total->add(mine);
+    if (mine != 0) sum.total->add_without_carry(mine);
     sum.finish();
     __syncthreads();
     if (thread() < LongAccumulator::limb_count && sum.total->limbs[thread()] != 0)
