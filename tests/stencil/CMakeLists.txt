@@ -28,7 +28,9 @@ add_library(stencil_contracts STATIC contract_stages.cpp)
 target_link_libraries(stencil_contracts PUBLIC yoke::yoke)
 yoke_kernel_sources(contract_stages.cpp)
 yoke_enable_warnings(stencil_contracts)
-yoke_add_test(stencil_contracts SOURCES contract_test.cpp LIBRARIES stencil_contracts)
+yoke_add_test(stencil_contracts
+  SOURCES checkpoint_contract_test.cpp contract_test.cpp host_functor_test.cpp sum_contract_test.cpp
+  LIBRARIES stencil_contracts)
 
 yoke_add_python_test(stencil.host_compiler host_compiler_test.py
   ENVIRONMENT CXX=${CMAKE_CXX_COMPILER} YOKE_INCLUDE=${PROJECT_SOURCE_DIR}/include)

@@ -1,6 +1,6 @@
 #pragma once
 
-// The stages of contract_test.cpp, apart so that only they need a GPU's compiler.
+// The stages of the Contract tests, apart so that only they need a GPU's compiler.
 
 #include <yoke/stencil/points.hpp>
 #include <yoke/stencil/step.hpp>
