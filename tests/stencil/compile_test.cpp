@@ -84,6 +84,12 @@ TEST_F(Lifting, AFootprintHoldsOnlyWhatIsRead) {
   EXPECT_EQ(footprint_of(flow.actions().front()).operands[0].taps.size(), 9);  // of 81 in the window
 }
 
+TEST_F(Lifting, AStageIsFoundHoweverLongItsName) {
+  const Footprint& footprint = footprint_of(stage_of(Lifted::long_name));
+  ASSERT_EQ(footprint.obstacle, "");
+  EXPECT_THAT(footprint.operands[0].taps, ElementsAre(Tap{0, {0, 1, 0}}));
+}
+
 TEST_F(Lifting, AMultiplyAndAnAddAreNotContracted) {
   const std::string code = instructions_of(compile({stage_of(Lifted::multiply_and_add)}, 2));
   EXPECT_THAT(code, HasSubstr(targets_amd ? "v_mul_f64" : "mul.rn.f64"));  // which ptxas may not contract either

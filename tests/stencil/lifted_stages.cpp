@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include <yoke/stencil.hpp>
 
@@ -81,6 +82,13 @@ struct ManyInstructions {
   }
 };
 
+/// GCC demangles no name of over 1024 characters, which a stage's has with some 14 different shapes. This one is
+/// quicker to compile.
+template <class Padding = std::make_integer_sequence<int, 250>>
+struct LongName {
+  YOKE_FUNCTION void operator()(Along<double, 0, 0, 1> u, Out<double> next) const { next = u(1); }
+};
+
 struct ReadVariable {
   YOKE_FUNCTION void operator()(Star<double, 1> u, Out<double> next) const {
 #ifdef YOKE_GPU_CODE
@@ -100,6 +108,7 @@ Action lifted_stage(Lifted which, const Box<2>& box, const Field<double>& u) {
   if (which == Lifted::countdown) return stage(box, Countdown<true>{}, u, next(u));
   if (which == Lifted::counted_loop) return stage(box, Countdown<false>{}, u, next(u));
   if (which == Lifted::many_instructions) return stage(box, ManyInstructions{}, u, next(u));
+  if (which == Lifted::long_name) return stage(box, LongName{}, u, next(u));
   return stage(box, ReadVariable{}, u, next(u));
 }
 

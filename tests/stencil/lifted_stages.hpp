@@ -10,10 +10,11 @@ namespace yoke::test {
 enum class Lifted {
   multiply_and_add,  ///< u(0, -1) * u(0, 1) + u(1, 0), in a Window of radius 2
   library_calls,     ///< with sin, pow, a division of integers and a loop that the data ends
-  subcycles,
+  subcycles,         ///< a loop that zeros would never end, and a static table
   countdown,
   counted_loop,
-  many_instructions,  ///< a loop that zeros would never end, and a static table
+  many_instructions,
+  long_name,  ///< u(1, 0)
   device_variable,
 };
 

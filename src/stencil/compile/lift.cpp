@@ -33,7 +33,7 @@ LiftedStage lift_anew(const StageKernels& kernels, int architecture) {
 const LiftedStage& lift_stage(const StageKernels& kernels, int architecture) {
   static std::mutex mutex;
   static std::map<std::pair<const void*, int>, LiftedStage> lifted;
-  const void* program = kernels.gpu.probe.program;
+  const void* program = kernels.gpu.probe.tag;
   if (generated_functor(kernels) != nullptr) program = generated_probe(kernels, architecture).data();
   const std::scoped_lock lock(mutex);
   const auto [entry, is_new] = lifted.try_emplace({program, architecture});

@@ -5,7 +5,6 @@
 
 #include <yoke/stencil/detail/device/probe_operands.hpp>
 
-#include "core/demangle.hpp"
 #include "stencil/compile/marks.hpp"
 
 namespace yoke::detail {
@@ -111,8 +110,9 @@ std::vector<std::string> Marks::parameters() {
 }
 
 std::string probe_name(const StageKernels& kernels) {
-  const std::type_info* program = kernels.gpu.probe.program;
-  return "void yoke::detail::probe<" + (program != nullptr ? demangle(program->name()) : "");
+  constexpr std::string_view tag_template = "N4yoke6detail8ProbeTagI";
+  const std::type_info* tag = kernels.gpu.probe.tag;
+  return fmt::format("_ZN4yoke6detail5probeI{}", tag != nullptr ? tag->name() + tag_template.size() : "");
 }
 
 }  // namespace yoke::detail

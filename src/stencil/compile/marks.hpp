@@ -46,9 +46,10 @@ class Marks {
   Footprint footprint_;
 };
 
-/// How a stage's probe starts, once its name is demangled.
+/// Enough of the start of a probe's mangled name to tell it from the others in its file.
 std::string probe_name(const StageKernels& kernels);
-inline constexpr std::string_view mangled_probe = "_ZN4yoke6detail5probeI";
+inline constexpr const char* probe_not_found =
+    "has another name on the GPU than on the host; avoid a static function or a struct's value as a template argument";
 
 /// Defined in ptx/ or llvm/, as the build chooses. Throws CannotLift, but sets `may_not_end` first if it has found the
 /// probe.

@@ -31,7 +31,7 @@ PlainKernel plain_kernel() {
 
 template <class P, int... I>
 ProbeKernel probe_kernel(std::integer_sequence<int, I...>) {
-  ProbeKernel kernel{.program = &typeid(P), .functor_bytes = sizeof(typename P::Functor)};
+  ProbeKernel kernel{.tag = &typeid(ProbeTag<P>), .functor_bytes = sizeof(typename P::Functor)};
   if constexpr (!P::operands.crosses_grids() && (is_probed<typename P::template At<I>> && ...)) {
 #if !defined(YOKE_AMD) || defined(YOKE_PROBE_PASS)
     kernel.function = reinterpret_cast<const void*>(probe<P>);

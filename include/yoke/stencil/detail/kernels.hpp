@@ -70,9 +70,9 @@ struct PlaneKernel {
 
 /// Where the library finds a stage's probe, from which it makes fused kernels at run time.
 struct ProbeKernel {
-  const void* function = nullptr;  ///< never launched
-  const void* code = nullptr;      ///< of its file: nvcc's fat binary, or LLVM's IR. Null if it has no probe.
-  const std::type_info* program = nullptr;
+  const void* function = nullptr;       ///< never launched
+  const void* code = nullptr;           ///< of its file: nvcc's fat binary, or LLVM's IR. Null if it has no probe.
+  const std::type_info* tag = nullptr;  ///< of its ProbeTag. Null for a generated stage.
   int functor_bytes = 0;
   std::array<int, max_operands> word_bytes{};  ///< the size of the words that each operand's marks refer to
 };

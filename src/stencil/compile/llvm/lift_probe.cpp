@@ -274,10 +274,10 @@ LiftedStage lift_probe(const StageKernels& kernels, int architecture, bool& may_
     throw CannotLift{fmt::format(
         "has no probe for {}; give its file to yoke_kernel_sources, or its object to yoke-add-probes", processor)};
   }
-  const std::vector<llvm::Function> found = module->functions(mangled_probe, probe_name(kernels));
-  if (found.size() != 1) throw CannotLift{"has no name of its own in its file; declare it outside any function"};
-  may_not_end = llvm::may_not_end(found.front());
-  return llvm::ProbeLifter(kernels, *module, found.front()).lift();
+  const std::optional<llvm::Function> found = module->function(probe_name(kernels));
+  if (!found) throw CannotLift{probe_not_found};
+  may_not_end = llvm::may_not_end(*found);
+  return llvm::ProbeLifter(kernels, *module, *found).lift();
 }
 
 }  // namespace yoke::detail

@@ -6,7 +6,6 @@
 
 #include <yoke/core/rounding.hpp>
 
-#include "core/demangle.hpp"
 #include "stencil/compile/llvm/module.hpp"
 #include "stencil/compile/marks.hpp"
 
@@ -135,18 +134,16 @@ std::optional<Module> Module::for_processor(std::string_view text, std::string_v
   return Module(text.substr(begin, text.find(start, at) - begin));
 }
 
-std::vector<Function> Module::functions(std::string_view mangled_start, std::string_view demangled_start) const {
+std::optional<Function> Module::function(std::string_view name_start) const {
   constexpr std::string_view start = "\ndefine ";
-  std::vector<Function> found;
   for (std::size_t at = text_.find(start); at != npos; at = text_.find(start, at + 1)) {
     const std::size_t name_at = text_.find_first_not_of('"', text_.find('@', at) + 1);
-    const std::string name(text_.substr(name_at, text_.find_first_of("\"(", name_at) - name_at));
-    if (!name.starts_with(mangled_start) || !demangle(name.c_str()).starts_with(demangled_start)) continue;
+    if (!text_.substr(name_at).starts_with(name_start)) continue;
     const std::size_t body = text_.find("{\n", at);
-    found.push_back(parse_function(
-        fmt::format("{}{}", text_.substr(at, body - at), text_.substr(body + 1, text_.find("\n}", body) - body - 1))));
+    return parse_function(
+        fmt::format("{}{}", text_.substr(at, body - at), text_.substr(body + 1, text_.find("\n}", body) - body - 1)));
   }
-  return found;
+  return std::nullopt;
 }
 
 std::string_view Module::definition(const std::string& name) const {

@@ -60,8 +60,8 @@ class Module {
   /// Returns nothing if the text has no module for that processor.
   static std::optional<Module> for_processor(std::string_view text, std::string_view processor);
 
-  /// The functions whose demangled names start so.
-  [[nodiscard]] std::vector<Function> functions(std::string_view mangled_start, std::string_view demangled_start) const;
+  /// The first function whose name starts so.
+  [[nodiscard]] std::optional<Function> function(std::string_view name_start) const;
   /// Returns nothing unless the variable is a constant array of numbers that nothing can change.
   [[nodiscard]] std::optional<Table> table(const std::string& name) const;
 

@@ -147,9 +147,9 @@ LiftedStage lift_probe(const StageKernels& kernels, int architecture, bool& may_
                     "--no-compress -gencode arch=compute_{0},code=compute_{0}",
                     architecture)};
   }
-  const std::vector<ptx::Function> found = module->kernels(mangled_probe, probe_name(kernels));
-  if (found.size() != 1) throw CannotLift{"has no name of its own in its file; declare it outside any function"};
-  const ptx::Function probe = with_numbers_in_marks(found.front());
+  const std::optional<ptx::Function> found = module->kernel(probe_name(kernels));
+  if (!found) throw CannotLift{probe_not_found};
+  const ptx::Function probe = with_numbers_in_marks(*found);
   may_not_end = has_open_loop(probe.body) || std::ranges::any_of(probe.body, calls_users_function);
   return lift(kernels, *module, probe);
 }

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "core/demangle.hpp"
 #include "stencil/compile/ptx/module.hpp"
 
 namespace yoke::detail::ptx {
@@ -162,17 +161,14 @@ std::optional<Module> Module::in_fat_binary(const void* fat_binary, int architec
   return newest;
 }
 
-std::vector<Function> Module::kernels(std::string_view mangled_start, std::string_view demangled_start) const {
+std::optional<Function> Module::kernel(std::string_view name_start) const {
   constexpr std::string_view keyword = ".entry ";
-  const std::string wanted = std::string(keyword) + std::string(mangled_start);
-  std::vector<Function> found;
+  const std::string wanted = std::string(keyword) + std::string(name_start);
   for (std::string_view rest = text_;;) {
     const void* start = memmem(rest.data(), rest.size(), wanted.data(), wanted.size());
-    if (start == nullptr) return found;
+    if (start == nullptr) return std::nullopt;
     rest.remove_prefix(static_cast<const char*>(start) - rest.data() + keyword.size());
-    Function kernel = take_heading(rest);
-    if (demangle(kernel.name.c_str()).starts_with(demangled_start) && complete(kernel, rest))
-      found.push_back(std::move(kernel));
+    if (Function found = take_heading(rest); complete(found, rest)) return found;
   }
 }
 

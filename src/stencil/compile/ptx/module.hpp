@@ -40,8 +40,8 @@ class Module {
   static std::optional<Module> in_fat_binary(const void* fat_binary, int architecture);
   explicit Module(std::string_view text) : text_(text) {}
 
-  /// The kernels whose demangled names start so.
-  [[nodiscard]] std::vector<Function> kernels(std::string_view mangled_start, std::string_view demangled_start) const;
+  /// The first kernel whose name starts so.
+  [[nodiscard]] std::optional<Function> kernel(std::string_view name_start) const;
   /// None unless the module defines it.
   [[nodiscard]] std::optional<Function> function(const std::string& name) const;
   [[nodiscard]] std::optional<Statement> variable(const std::string& name) const;

@@ -98,4 +98,9 @@ __global__ void probe(const YOKE_GRID_CONSTANT ProbeConstants<typename P::Functo
   Probe<P>::run(constants);
 }
 
+/// A function has no typeid, so this type's name stands for the probe's. Being in the same namespace, it has P mangled
+/// in the same way.
+template <class P>
+struct ProbeTag {};
+
 }  // namespace yoke::detail
